@@ -1,0 +1,25 @@
+"""The `rsel` command. Each subcommand parses, calls the library and prints."""
+
+import click
+
+from rsel.errors import RselError
+
+
+class Commands(click.Group):
+    """Shows a fault that the user can fix as a message rather than a traceback."""
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except RselError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of stdout has gone.
+        except OSError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="rsel")
+def main() -> None:
+    """Suggest replies to a conversation, learned from your own logs."""

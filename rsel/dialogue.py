@@ -1,0 +1,52 @@
+"""The vocabulary that every part shares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+Role = Literal["user", "assistant"]
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """What one side said before the other answered."""
+
+    role: Role
+    text: str
+    position: int = 0
+    """0-based place of its first message among the conversation's messages."""
+    automatic: bool = False
+    """Written by a bot: it is context, but never a reply to learn, suggest or score."""
+    time: datetime | None = None
+    metadata: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_reply(self) -> bool:
+        return self.role == "assistant" and not self.automatic
+
+
+Context = tuple[Turn, ...]
+"""The turns so far, oldest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """A logged conversation, a question with its answer (two turns) or a bare reply (one)."""
+
+    id: str | None
+    """None for a question-answer pair or a bare reply."""
+    turns: Context
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    names: Mapping[str, Role] = field(default_factory=dict)
+    """Names and handles from the export's author fields, with the side each belongs to."""
+
+
+@dataclass(frozen=True, slots=True)
+class CandidateList:
+    """A context with the caller's own candidates; a label is 1 for a true reply, else 0."""
+
+    id: str
+    context: Context
+    candidates: tuple[str, ...]
+    labels: tuple[int, ...] | None = None
