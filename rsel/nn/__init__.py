@@ -1,0 +1,1 @@
+"""Torch blocks that the models share. Masks are boolean, and True is a real token."""

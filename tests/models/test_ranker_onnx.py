@@ -1,0 +1,56 @@
+"""Each method of a ranker exports, and ONNX Runtime agrees with torch at other shapes."""
+
+import io
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from rsel.rerank.models import Hints
+
+pytestmark = pytest.mark.filterwarnings("ignore")  # The exporter warns about every LSTM.
+
+
+class Method(torch.nn.Module):
+    def __init__(self, ranker, name):
+        super().__init__()
+        self.ranker, self.name = ranker, name
+
+    def forward(self, *inputs):
+        if len(inputs) > 4:
+            inputs = (*inputs[:4], Hints(*inputs[4:]))
+        return getattr(self.ranker, self.name)(*inputs)
+
+
+def inputs_of(name, ranker, context, c_mask, response, r_mask, hints):
+    flat = response.flatten(0, 1), r_mask.flatten(0, 1)
+    if name != "match":
+        return (context, c_mask) if name == "encode_context" else flat
+    states = ranker.encode_response(*flat).unflatten(0, r_mask.shape[:2])
+    return ranker.encode_context(context, c_mask), c_mask, states, r_mask, *(hints or ())
+
+
+@pytest.mark.parametrize("name", ["encode_context", "encode_response", "match"])
+@torch.no_grad()
+def test_export_agrees_with_torch(ranker, draw, name, monkeypatch):
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    method, file = Method(ranker, name).eval(), io.BytesIO()
+    example = inputs_of(name, ranker, *draw())
+    axes = {  # Every axis but a last one of states or features.
+        f"input{place}": list(range(value.dim() - (value.is_floating_point() and place != 4)))
+        for place, value in enumerate(example)
+    }
+    torch.onnx.export(
+        method, example, file, input_names=list(axes), dynamic_axes=axes, dynamo=False
+    )
+    session = onnxruntime.InferenceSession(file.getvalue())
+
+    with_empty_texts = draw(2, 5, 4, 7, 3)
+    with_empty_texts[1][0] = with_empty_texts[3][:, 0] = False
+    for arguments in (with_empty_texts, draw(1, 1, 1, 1, 1), draw(1, 6, 2, 3, 7)):
+        inputs = inputs_of(name, ranker, *arguments)
+        feed = {key: value.numpy() for key, value in zip(axes, inputs, strict=True)}
+        [result] = session.run(None, feed)
+        assert_close(torch.from_numpy(result), method(*inputs), atol=1e-4, rtol=0)
