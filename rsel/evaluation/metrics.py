@@ -1,0 +1,131 @@
+"""Measures of ranking and of confidence, with 95% intervals."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+Numbers = Sequence[float] | np.ndarray
+
+CUTOFFS = (1, 2, 5, 10)
+Z = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A mean and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def estimate(values: Numbers, groups: Sequence[Hashable] | None = None) -> Estimate:
+    """The mean of one value per case. Cases of one group (a conversation) may be correlated.
+
+    Values in [0, 1] get Wilson's interval, which keeps a width when all are 0 or all are 1, at
+    the number of independent hits or misses that they are worth. Others get a normal interval.
+    """
+    cases = _finite(values, "values")
+    count, mean, variance = len(cases), float(cases.mean()), float(cases.var())
+    independent = count / (1.0 if groups is None else _design_effect(cases, groups))
+    if cases.min() < 0 or cases.max() > 1:
+        margin = Z * math.sqrt(variance / independent)
+        return Estimate(mean, mean - margin, mean + margin)
+
+    if 0 < mean < 1:
+        # Graded values, such as reciprocal ranks, vary less than hits and misses with the same
+        # mean. Z² imagined hits and misses keep a few similar values from claiming precision.
+        dispersion = variance / (mean * (1 - mean))
+        independent *= (count + Z**2) / (count * dispersion + Z**2)
+    pull = Z**2 / independent
+    centre = (mean + pull / 2) / (1 + pull)
+    margin = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
+    low, high = np.clip([centre - margin, centre + margin], [0, mean], [mean, 1]).tolist()
+    return Estimate(mean, low, high)
+
+
+def ranking(scores: Numbers, labels: Sequence[int]) -> np.ndarray:
+    """Positions of one list's candidates, best first. A true reply loses every tie."""
+    if len(scores) != len(labels):
+        raise ValueError(f"{len(scores)} scores for {len(labels)} labels")
+    return np.lexsort((np.asarray(labels) > 0, -_finite(scores, "scores", allow_empty=True)))
+
+
+def list_metrics(
+    scores: Sequence[Numbers],
+    labels: Sequence[Sequence[int]],
+    groups: Sequence[Hashable] | None = None,
+) -> dict[str, Estimate]:
+    """Rn@k, MRR, MAP and P@1 over the lists that have a true reply; empty if none has.
+
+    Rn@k is the share of a list's true replies among the best k of its n candidates. It is named
+    R@k when the lists differ in length.
+    """
+    true_ranks = [
+        1 + np.flatnonzero(np.asarray(truth)[ranking(row, truth)] > 0)
+        for row, truth in zip(scores, labels, strict=True)
+    ]
+    kept = [place for place, ranks in enumerate(true_ranks) if len(ranks)]
+    if not kept:
+        return {}
+    found = [true_ranks[place] for place in kept]
+    lengths = {len(labels[place]) for place in kept}
+    longest = max(lengths)
+    recall = f"R{longest}" if len(lengths) == 1 else "R"
+
+    per_list = {
+        f"{recall}@{k}": [np.mean(ranks <= k) for ranks in found] for k in CUTOFFS if k < longest
+    }
+    per_list["MRR"] = [1 / ranks[0] for ranks in found]
+    per_list["MAP"] = [np.mean(np.arange(1, len(ranks) + 1) / ranks) for ranks in found]
+    per_list["P@1"] = [ranks[0] == 1 for ranks in found]
+    kept_groups = None if groups is None else [groups[place] for place in kept]
+    return {name: estimate(np.array(values), kept_groups) for name, values in per_list.items()}
+
+
+def auroc(positive: Numbers, negative: Numbers) -> float:
+    """The chance that a positive case outscores a negative one, a tie counting half."""
+    above = _finite(positive, "positive scores")
+    below = np.sort(_finite(negative, "negative scores"))
+    beaten = below.searchsorted(above, "left") + below.searchsorted(above, "right")
+    return float(beaten.mean() / (2 * len(below)))
+
+
+def calibration_error(confidence: Numbers, outcome: Numbers, bins: int = 10) -> float:
+    """Expected calibration error: the gap between confidence and success rate, per equal-width
+    bin of confidence, weighted by the bin's share of the cases."""
+    claimed, actual = _finite(confidence, "confidences"), _finite(outcome, "outcomes")
+    if len(claimed) != len(actual):
+        raise ValueError(f"{len(claimed)} confidences for {len(actual)} outcomes")
+    if claimed.min() < 0 or claimed.max() > 1:
+        raise ValueError("confidences must lie between 0 and 1")
+    gaps, _ = np.histogram(claimed, bins, range=(0, 1), weights=claimed - actual)
+    return float(np.abs(gaps).sum() / len(claimed))
+
+
+def _design_effect(cases: np.ndarray, groups: Sequence[Hashable]) -> float:
+    """How many times the variance of the mean exceeds that of independent cases."""
+    if len(groups) != len(cases):
+        raise ValueError(f"{len(groups)} groups for {len(cases)} values")
+    sizes = Counter(groups)
+    if_copies = sum(size**2 for size in sizes.values()) / len(cases)
+    if len(sizes) == 1 or np.ptp(cases) == 0:
+        return if_copies  # The correlation cannot be measured, so assume that it is complete.
+    numbers = {group: number for number, group in enumerate(sizes)}
+    residuals = cases - cases.mean()
+    totals = np.bincount([numbers[group] for group in groups], residuals)
+    measured = (totals @ totals) / (residuals @ residuals) * len(sizes) / (len(sizes) - 1)
+    return float(np.clip(measured, 1, if_copies))
+
+
+def _finite(values: Numbers, name: str, allow_empty: bool = False) -> np.ndarray:
+    array = np.asarray(values, dtype=np.float64)
+    if not (array.size or allow_empty):
+        raise ValueError(f"there are no {name}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite")
+    return array
