@@ -17,7 +17,7 @@ from rsel.privacy import Redactor
 
 LABEL = re.compile(r"\[\[(\w+)\|(.+?)\]\]")
 TOKEN = re.compile(r"\{\w+\}|[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|\S")
-TITLES = {"Mr", "Mrs", "Ms"}  # Inside a few labels, but no part of a name.
+TITLES = {"Mr", "Mrs", "Ms", "Dr", *"先生女士"}  # Removing or leaving a title is equally right.
 Labelled = list[tuple[str, tuple[int, str] | None]]
 """Each token of a turn, with the number and kind of the label that covers it."""
 

@@ -1,78 +1,97 @@
 """Replace personal values with placeholders."""
 
-import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
-from rsel.dialogue import Conversation, Role, Turn
+from rsel.dialogue import Conversation, Role
+from rsel.privacy.lexicon import UNSPACED, lower, pattern
+from rsel.privacy.live import Live, Rules
+from rsel.privacy.metadata import is_personal_column
+from rsel.privacy.names import NameFinder
+from rsel.privacy.public import ordinary_words, public_values
 
-_VALUE = re.compile(
-    r"(?P<email>\b[\w.+-]{1,64}@[\w-]+\.[\w.-]*\w)|(?P<handle>(?<!\w)@\w+)"
-    r"|(?P<phone>\b\d{3}-\d{3}-\d{4}\b)|(?<=rder )(?P<order_number>\d{4,})"
-    r"|(?<=Hi )(?P<name>[A-Z][a-z]+)"
-)
+_TERM = pattern(rf"[{UNSPACED}]{{2}}|\w{{3,}}")
+_IP_ADDRESS = pattern(r"\d{1,3}(?:\.\d{1,3}){3}|(?:[0-9a-f]{0,4}:){3,7}[0-9a-f]{0,4}")
 
 
 @dataclass(frozen=True)
 class Redactor:
+    """The rules, with what they learned from one set of logs."""
+
     public: frozenset[str] = frozenset()
+    """Keys of the values that stay."""
+    ordinary: frozenset[str] = frozenset()
+    """Words of these logs that are no names."""
     enabled: bool = True
 
     @classmethod
     def fit(cls, conversations: Sequence[Conversation]) -> "Redactor":
-        given: Counter[str] = Counter()
-        for conversation in conversations:
-            text = "\n".join(t.text for t in conversation.turns if t.role == "assistant")
-            given.update({m[0] for m in _VALUE.finditer(text) if m["email"] or m["phone"]})
-        return cls(frozenset(value for value, count in given.items() if count >= 5))
+        """Learn which values agents give to many customers, and which words are ordinary."""
+        return cls(public_values(conversations), ordinary_words(conversations))
 
     @classmethod
     def off(cls) -> "Redactor":
+        """A redactor that changes nothing."""
         return cls(enabled=False)
 
     def as_dict(self) -> dict[str, Any]:
-        return {"enabled": self.enabled, "public": sorted(self.public)}
+        return {
+            "enabled": self.enabled,
+            "public": sorted(self.public),
+            "ordinary": sorted(self.ordinary),
+        }
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Redactor":
-        return cls(frozenset(stored["public"]), stored["enabled"])
+        return cls(frozenset(stored["public"]), frozenset(stored["ordinary"]), stored["enabled"])
+
+    def live(self, names: Mapping[str, Role] = MappingProxyType({})) -> Live:
+        """Start on a conversation whose authors, where known, are `names`."""
+        return Live(self._rules, names)
 
     def redact(self, conversation: Conversation) -> Conversation:
+        """Redact each turn with what the whole conversation shows, and drop its author names.
+
+        In a question-answer pair or a bare reply, contact details stay unless they are worded
+        as a customer's. Metadata is left as it is: see `redact_metadata`.
+        """
         if not self.enabled:
             return conversation
-        live = self.live(conversation.names)
-        turns = tuple(replace(turn, text=live.add(turn)) for turn in conversation.turns)
+        texts = self.live(conversation.names)._with_hindsight(
+            conversation.turns, curated=conversation.id is None
+        )
+        turns = tuple(
+            turn if text == turn.text else replace(turn, text=text)
+            for turn, text in zip(conversation.turns, texts, strict=True)
+        )
         return replace(conversation, turns=turns, names={})
 
     def redact_metadata(
         self, metadata: Mapping[str, str], conversation: Conversation
     ) -> dict[str, str]:
-        live = self.live(conversation.names)
-        return {key: value for key, value in metadata.items() if live.preview(value) == value}
+        """Leave out personal columns and values. Pass the conversation as it was read."""
+        if not self.enabled:
+            return dict(metadata)
+        kept = {
+            column: value
+            for column, value in metadata.items()
+            if not is_personal_column(column) and not _IP_ADDRESS().fullmatch(value)
+        }
+        if not kept:
+            return kept
+        # Only a turn that repeats a value can show it to be personal, with the turn it answers.
+        terms = _TERM().findall(lower(" ".join(kept.values())))
+        live, turns = self.live(conversation.names), conversation.turns
+        for place, turn in enumerate(turns):
+            text = lower(turn.text)
+            if any(term in text for term in terms):
+                for relevant in turns[max(0, place - 1) : place + 1]:
+                    live.add(relevant)
+        return {column: value for column, value in kept.items() if live.preview(value) == value}
 
-    def live(self, names: Mapping[str, Role] = {}) -> "Live":
-        return Live(self)
-
-
-class Live:
-    def __init__(self, redactor: Redactor) -> None:
-        self._redactor = redactor
-        self._values: dict[str, set[str]] = {}
-
-    def add(self, turn: Turn) -> str:
-        if turn.role == "user" and self._redactor.enabled:
-            for match in _VALUE.finditer(turn.text):
-                self._values.setdefault(f"{{{match.lastgroup}}}", set()).add(match[0])
-        return self.preview(turn.text)
-
-    def preview(self, text: str) -> str:
-        if not self._redactor.enabled:
-            return text
-        public = self._redactor.public
-        return _VALUE.sub(lambda m: m[0] if m[0] in public else f"{{{m.lastgroup}}}", text)
-
-    def fill(self, text: str) -> str:
-        values = self._values.get("{order_number}", set())
-        return text.replace("{order_number}", min(values)) if len(values) == 1 else text
+    @cached_property
+    def _rules(self) -> Rules | None:
+        return Rules(self.public, NameFinder(self.ordinary)) if self.enabled else None

@@ -1,0 +1,53 @@
+"""Tell from a column's name whether it is about a person."""
+
+import re
+from functools import lru_cache
+
+_CUSTOMER = {"customer", "requester", "user", "contact", "client", "visitor", "member", "caller"}
+_PERSON = _CUSTOMER | {
+    *("author", "agent", "assignee", "sender", "recipient", "speaker", "owner", "submitter"),
+    *("operator", "rep", "admin", "from", "to", "cc", "bcc", "by", "assigned", "handled"),
+    *("created", "updated", "closed", "order", "account", "card", "invoice", "tracking", "booking"),
+}
+_LABEL = {
+    *("id", "ids", "uuid", "name", "number", "no", "ref", "reference", "first", "last", "full"),
+    *("given", "family", "middle", "real", "screen", "display", "external", "profile"),
+}
+_PERSONAL = {
+    *("email", "mail", "phone", "telephone", "tel", "mobile", "fax", "address", "street", "zip"),
+    *(
+        "zipcode",
+        "postcode",
+        "postal",
+        "ip",
+        "dob",
+        "birthday",
+        "birth",
+        "birthdate",
+        "ssn",
+        "iban",
+    ),
+    *("passport", "password", "token", "handle", "username", "userid", "nickname", "nick"),
+    *("surname", "firstname", "lastname", "fullname", "avatar", "latitude", "longitude"),
+}
+_PERSONAL_CHINESE = "姓名|电话|手机|邮箱|地址|昵称|用户名|订单号|账号|身份证|微信"
+
+
+def _words(column: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)}
+
+
+@lru_cache(maxsize=1024)
+def is_personal_column(column: str) -> bool:
+    """True for author, customer_id and Billing Address; false for brand_name and customer_tier."""
+    parts = _words(column)
+    if parts & _PERSONAL or re.search(_PERSONAL_CHINESE, column):
+        return True
+    return bool(parts) and parts <= _PERSON | _LABEL
+
+
+@lru_cache(maxsize=1024)
+def names_customer(column: str) -> bool:
+    """Whether the column tells one customer from another."""
+    parts = _words(column)
+    return parts == {"email"} or (bool(parts & _CUSTOMER) and is_personal_column(column))

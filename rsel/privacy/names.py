@@ -1,0 +1,247 @@
+"""Find people's names in one turn: after a cue, or because the conversation knows them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from rsel.dialogue import Role
+from rsel.privacy.lexicon import MONTHS, WORD, before, lower, pattern, words
+
+Person = Literal["user", "assistant", "other", "colleague"]
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    """The span takes in a title, so that no filled reply calls a woman Mr."""
+    person: Person
+    sure: bool = True
+    """False if the cue shows a name but leaves open whose it is."""
+
+
+_RELATIVE = (
+    "wife|husband|partner|son|daughter|mother|father|mum|mom|dad|brother|sister|friend|boss"
+    "|colleague|co-?worker|manager|supervisor|teammate|neighbou?r|roommate|aunt|uncle"
+)
+_CUE = pattern(
+    rf"""\b(?=[abcdfghimnoprstuwy])(?:
+      (?P<named>my\ (?:(?:first|last|full|sur)\ ?)?name(?:\ is|'?s|:)
+        | (?:(?:first|last|full|customer)\ |sur|(?<!\w\ ))name\ ?:)
+    | (?P<self>i'?m|i\ am|this\ is|it'?s|call\ me|(?:chatting|speaking|talking)\ (?:with|to))
+    | (?P<hello>hi|hello|hey|hiya|dear|hola|hallo|bonjour|greetings|welcome\ back
+        | (?:good\ )?(?:morning|afternoon|evening))(?:\ there|\ again)?
+    | (?P<closing>regards|sincerely|faithfully|best(?:\ wishes)?|warmly|yours(?:\ truly)?)
+    | (?P<thanks>(?:thanks|thank\ you|cheers)(?:\ so\ much|\ very\ much|\ a\ lot|\ again)?)
+    | (?P<polite>(?:thanks|thank\ you|sorry|apologi[sz]es?)\ (?:for|about|to)(?:\ [a-z]+){{1,5}}(?=,)
+        | sorry|welcome|no\ (?:problem|worries)|sure\ thing|of\ course|any\ ?time|meet\ you
+        | (?:good)?bye|(?:great|good|nice|lovely)\ (?:day|weekend))
+    | (?P<third>(?:my|our|your)\ (?P<relative>{_RELATIVE})|under\ the\ name(?:\ of)?
+        | (?:passenger|recipient|cardholder)(?:\ name)?(?:\ is|\ to|:))
+    | (?=(?P<titled>mrs?|ms|mx|miss)\b)
+    )(?(titled)|(?P<gap>[,!]?\s{{1,4}}|,))""",
+    re.X,
+)
+_WORD = pattern(WORD)
+_TITLE = pattern(r"(?:(?:[Mm]rs?|Ms|Mx|Dr|Prof)(?:\. ?| )|Miss )(?=\w)")
+_TITLE_BEFORE = pattern(rf"\b(?:[Mm]rs?|[Mm]s|Mx|[Dd]r|Prof|Miss)\.? ?$")
+_NEXT_WORD = pattern(rf" (?:(?:van|von|de|del|da|di|der|la|bin|al) |[A-Z]\. ){{0,2}}({WORD})")
+_JOINED = pattern(r"[\w@/=(]|[.:]\w|'(?:t|m|re|ve)\b")
+_CLOSED = pattern(r" ?(?:[^\w\s'’&({$#\"]|\n|$)")
+_ENDS = pattern(r"[ .!]{0,3}(?:\n|$|https?://|\(?\d/\d)")
+_INTRODUCES = pattern(r",? (?:here|speaking|from|with|again)\b")
+_OPENS = pattern(r"(?:^|[.!?,:\n]|@\w+|\}|\b(?:hi|hello|hey|morning|there|and))\s*$")
+_OPENS_SENTENCE = pattern(r"(?:^|[!?\n]|(?<!\b[A-Z])(?<!\b[DS][rt])\.|^@\w+)\s*$")
+_BUSINESS = pattern(r"['’]s [A-Z]")
+_SIGNATURE = pattern(
+    rf"(?:\^ ?|(?<=\s)[/*](?=[A-Z]{{2,3}}\b)|(?<=\s)(?P<dash>--?|[–—~]) ?)(?P<name>{WORD})"
+    r"(?=\s{0,3}(?:$|https?://|\(?\d/\d))"
+)
+_HERE = pattern(rf"(?:^|(?<=[,.!] ))(?P<name>{WORD}(?: {WORD})?) (?:here(?= from|[,.!])|speaking)")
+_ASKS_NAME = pattern(
+    r"\byour (?:(?:full|first|last) )?name\b|who am i (?:speak|chat|talk)ing|whom? do i have"
+)
+_VOCATIVE = pattern(
+    r"(?:(?:^|[.!?] |@\w+ )\w+|\b[a-z][\w']*),\s*$"
+    r"|(?i:\b(?:yes|no|ok|okay|sure|sorry|(?:thanks|thank you|sorry) (?:for|about)(?: \w+){1,4})) $"
+)
+_PAYEE = pattern(
+    r"(?:\b(?:transfer|send|sent|pay|paid|payment)|\$\d)[^.!?]{0,40}\b(?:to|with) $", re.I
+)
+_DECORATED = pattern(r" ?(?:[\u2600-\u27bf\U0001f300-\U0001faff]|:-?\)|\^[A-Z])")
+
+
+class NameFinder:
+    """The rules for names in spaced scripts, given the words that the logs show to be ordinary."""
+
+    def __init__(self, learned: frozenset[str]) -> None:
+        self._given = words("given_names")
+        self._function = words("function_words")
+        self.ordinary = words("function_words", "ordinary_words") | (learned - self._given)
+
+    def introduced(self, text: str, role: Role, question: str) -> list[Mention]:
+        """Names that the turn itself shows to be names."""
+        low = lower(text)
+        found = [m for cue in _CUE().finditer(low) if (m := self._after(cue, text, low, role))]
+        if not self._given.isdisjoint(_WORD().findall(low)):
+            found += self._given_names(text, low, role)
+        if role == "assistant" and (signed := _SIGNATURE().search(text, max(0, len(text) - 80))):
+            name = signed["name"]
+            opens = before(_OPENS_SENTENCE(), text, signed.start())
+            plausible = self._could_be_name(name) if opens else self._is_given(name)
+            if name[0].isupper() and (plausible or not signed["dash"]):
+                found.append(Mention(*signed.span("name"), role, len(name) > 3))
+        if " here" in low or " speaking" in low:
+            for match in _HERE().finditer(text):
+                if all(self._is_name(word) for word in match["name"].split()):
+                    found.append(Mention(*match.span("name"), role))
+        if question and len(text) < 60 and _ASKS_NAME().search(question[-200:].lower()):
+            answer = text.rstrip(" .!")
+            parts = answer.split()
+            if 0 < len(parts) < 5 and all(map(_WORD().fullmatch, parts)):
+                if self._could_be_name(parts[0]) and self._function.isdisjoint(low.split()):
+                    found.append(Mention(0, len(answer), role))
+        return found
+
+    def known(self, text: str, people: Mapping[str, Person]) -> Iterator[Mention]:
+        """Words of names met elsewhere in the conversation."""
+        low = lower(text)
+        if len(people) < 16 and not any(word in low for word in people):
+            return
+        last_end = -2
+        for match in _WORD().finditer(low):
+            word, (start, end) = match[0], match.span()
+            if word not in people or text[start - 1 : start] == "{":
+                continue
+            title = before(_TITLE_BEFORE(), text, start)
+            if word in self.ordinary or len(word) < 3:
+                following = _NEXT_WORD().match(low, end)
+                in_full = start == last_end + 1 or (following and following[1] in people)
+                if not (title or in_full or self._stands_as_name(text, start, end)):
+                    continue
+            last_end = end
+            yield Mention(title.start() if title else start, end, people[word], sure=False)
+
+    def _stands_as_name(self, text: str, start: int, end: int) -> bool:
+        """Tell "Thanks, Mark" and "I told Mark" from "Mark it as a gift" and "due in April"."""
+        closed = _CLOSED().match(text, end)
+        if not text[start].isupper():
+            return False
+        if before(_OPENS_SENTENCE(), text, start):
+            return bool(closed)
+        if text[start:end].lower() in MONTHS:
+            return bool(closed and before(_VOCATIVE(), text, start))
+        return True
+
+    def _could_be_name(self, word: str) -> bool:
+        low = lower(word)
+        if low in self._given:
+            return True
+        inflected = low.endswith(("ed", "ing", "ly", "tion", "ous", "able")) and len(low) > 5
+        return len(low) > 1 and low not in self.ordinary and not (inflected and word.islower())
+
+    def _is_given(self, word: str) -> bool:
+        return (low := lower(word)) in self._given and low not in self.ordinary
+
+    def _is_name(self, word: str) -> bool:
+        return self._is_given(word) or (not word[0].islower() and self._could_be_name(word))
+
+    def _extend(self, text: str, end: int, any_case: bool = False) -> int:
+        """The end of the full name whose first word ends at `end`."""
+        for _ in range(3):
+            match = _NEXT_WORD().match(text, end)
+            if not match or lower(match[1]) in self._function or _JOINED().match(text, match.end()):
+                break
+            word, closed = match[1], _CLOSED().match(text, match.end())
+            if word[0].isupper():
+                if not (closed or self._could_be_name(word)):
+                    break
+            elif not (any_case and self._could_be_name(word)):
+                break
+            end = match.end()
+        return end
+
+    def _after(self, cue: re.Match[str], text: str, low: str, role: Role) -> Mention | None:
+        start = cue.end()
+        title = _TITLE().match(text, start)
+        first = _WORD().match(text, title.end() if title else start)
+        if not first or _JOINED().match(low, first.end()) or (cue["titled"] and not title):
+            return None
+        word = first[0]
+        if lower(word) in self._function or not (title or self._could_be_name(word)):
+            return None
+        end = self._extend(text, first.end(), bool(cue["named"]) and word.islower())
+        capital, given = not word[0].islower(), self._is_given(word)
+        closed = bool(_CLOSED().match(text, end))
+        listener: Role = "user" if role == "assistant" else "assistant"
+        if title and not (capital or self._could_be_name(word)):
+            return None
+        if cue["titled"]:
+            if _BUSINESS().match(text, end):  # Mr. Tipple's Bakery
+                return None
+            spoken_to = closed and before(_VOCATIVE(), text, start)
+            return Mention(start, end, listener if spoken_to else "other", bool(spoken_to))
+        if cue["named"]:
+            own = role == "user" or cue["named"].startswith("my")
+            return Mention(start, end, role if own else "other", own)
+        if cue["third"]:
+            colleague = role == "assistant" and cue["relative"] and not cue[0].startswith("your")
+            person: Person = "colleague" if colleague else "other"
+            return Mention(start, end, person) if given or capital else None
+        if cue["self"]:
+            return Mention(start, end, role) if self._introduces(cue, text, word, end) else None
+
+        plain, signs = cue["gap"] == " ", bool(_ENDS().match(text, end))
+        if cue["closing"]:
+            return Mention(start, end, role) if signs and not plain and (capital or given) else None
+        if cue["hello"]:
+            if not before(_OPENS(), low, cue.start()):
+                return None
+            alone = capital and end == first.end()
+            unlisted = (alone or closed) and lower(word) not in self.ordinary
+            named = (plain and (given or unlisted)) or (closed and (capital or given))
+        else:
+            if cue[0] == "welcome " and not before(_OPENS(), low, cue.start()):
+                return None
+            named = closed and (given or (capital and (role == "assistant" or "\n" in cue["gap"])))
+        if cue["thanks"] and signs and not plain and cue.start() > 0:
+            return Mention(start, end, role, "\n" in cue["gap"]) if named else None
+        return Mention(start, end, listener) if named or (title and closed) else None
+
+    def _introduces(self, cue: re.Match[str], text: str, word: str, end: int) -> bool:
+        """Tell "I'm Dana" and "this is Mbali from billing" from "I'm Italian"."""
+        if text[end : end + 2] in ("'s", "’s"):
+            return False
+        capital, given = word[0].isupper(), self._is_given(word)
+        if cue["self"].endswith(("with", "to")):
+            return given or (capital and bool(_CLOSED().match(text, end)))
+        if cue["self"] in ("i'm", "im", "i am", "call me"):
+            unlisted = word.istitle() and not word.endswith(("ian", "can", "ish", "ese"))
+            aside = (
+                text.startswith((" btw", " by the way"), end) and lower(word) not in self.ordinary
+            )
+            return given or aside or (unlisted and not word.endswith(("ed", "ing", "less")))
+        if cue.start() > 80 or not before(_OPENS(), cue.string, cue.start()):
+            return False
+        if cue["self"] == "this is" and capital and _INTRODUCES().match(text, end):
+            return True
+        greeted = re.match(r"\W*(?:hi|hello|hey|good \w+)\b", cue.string)
+        return (given and cue["self"] == "this is") or bool(
+            greeted and (given or _CLOSED().match(text, end))
+        )
+
+    def _given_names(self, text: str, low: str, role: Role) -> Iterator[Mention]:
+        """Listed names need only a weak cue: a comma, an emoji, a payment."""
+        for match in _WORD().finditer(low):
+            (start, end), word = match.span(), match[0]
+            if word not in self._given or word in self.ordinary or _JOINED().match(low, end):
+                continue
+            if before(_PAYEE(), text, start):
+                yield Mention(start, self._extend(text, end), "other", sure=False)
+            elif role == "assistant" and _CLOSED().match(text, end):
+                opens = before(_OPENS_SENTENCE(), text, start)
+                if opens and start > 20 and _ENDS().match(text, end):
+                    yield Mention(start, end, "assistant", sure=False)
+                elif (opens and text[end : end + 1] == ",") or (
+                    before(_VOCATIVE(), text, start) or _DECORATED().match(text, end)
+                ):
+                    yield Mention(start, end, "user", sure=False)
