@@ -43,7 +43,8 @@ _FIRM |= {"locator", "尾号", "账号", "帐号", "验证码"}
 _LABEL = r"numbers?|num|nr|no|id|code|reference|ref|ending|ends"
 _CUE = pattern(
     rf"(?:\b(?<!\bin )(?P<noun>{_ENGLISH})s?(?P<label>(?:[ _-]?(?:{_LABEL})\b\.?| ?#){{1,2}})?"
-    r"(?:'s| is| was| are| in| with| should be| would be| says| me| us| you| them| back| at| on){0,3}"
+    r"(?:'s| is| was| are| in| with| should be| would be| says"
+    r"| me| us| you| them| back| at| on){0,3}"
     rf"|(?P<han>{_CHINESE})(?P<mark>单?号码?|编号)?[是为]?)[\s:：=#\"'“(*-]{{0,4}}$"
 )
 _NOUN = pattern(rf"\b(?P<noun>{_ENGLISH})\b|(?P<han>{_CHINESE})")
@@ -59,7 +60,8 @@ _CONTACT = r"(?:e-?mail|address|phone|mobile|cell|number|handle)"
 _SENT = r"(?:link|code|receipt|confirmation|invoice|label|e-?mail|copy|instructions|text|tickets?)"
 _CUSTOMERS = pattern(
     rf"(?:\byour (?:\w+ ){{0,2}}{_CONTACT}(?: on file)?(?: is| as| to| of|[:,])?"
-    r"|\b(?:call|ring|text|reach|contact|e-?mail|message|phone)(?:ed|ing)? you(?: back)?(?: at| on)?"
+    r"|\b(?:call|ring|text|reach|contact|e-?mail|message|phone)(?:ed|ing)?"
+    r" you(?: back)?(?: at| on)?"
     r"|(?:\b(?:i|we)(?:'ll| will|'ve| have)(?: just)?) (?:call|ring|text|e-?mail)(?:ed)?"
     rf"|(?:\b(?:re)?sent|'ll send|will send) (?:\w+ ){{0,4}}{_SENT} to"
     rf"|\b{_SENT} (?:\w+ ){{0,3}}(?:sent|went|emailed|way) to"

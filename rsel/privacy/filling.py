@@ -12,8 +12,9 @@ from rsel.privacy.values import GUESS, SECRET, Value, key_of
 _PLACEHOLDER = pattern(r"(?<!\{)\{([a-z_]+)\}(?!\})")
 _TITLED = pattern(r"(?:mrs?|ms|mx|miss|dr|prof)\b|.*(?:先生|女士|小姐)$", re.I)
 _SPOKEN_TO = pattern(
-    r"(?:^|[,，.!?。！\n]|\{handle\}|您好|你好|的|\b(?:hi|hello|hey|hiya|dear|there|again|back|morning"
-    r"|afternoon|evening|thanks|thank you|cheers|sorry|bye|yes|no|ok|okay|sure|welcome|waiting))\s*$",
+    r"(?:^|[,，.!?。！\n]|\{handle\}|您好|你好|的|\b(?:hi|hello|hey|hiya|dear|there|again|back"
+    r"|morning|afternoon|evening|thanks|thank you|cheers"
+    r"|sorry|bye|yes|no|ok|okay|sure|welcome|waiting))\s*$",
     re.I,
 )
 _GREETED = pattern(r"\b(?:hi|hello|hey|dear) $", re.I)
@@ -71,11 +72,15 @@ class Details:
         if "{" not in text:
             return text
         uses = Counter(_PLACEHOLDER().findall(text))
+        names = {
+            "name": _one_person(list(self._names["user"])),
+            "agent_name": _one_person(list(self._names["assistant"])),
+        }
 
         def value(match: re.Match[str]) -> str:
             kind = match[1]
-            if kind.endswith("name"):
-                return self._name(text, match) or match[0]
+            if kind in names:
+                return names[kind] if names[kind] and _is_a_party(text, match) else match[0]
             # Twice in one reply, a placeholder may stand for two values.
             return (uses[kind] == 1 and self._value(kind, text, match.start())) or match[0]
 
@@ -102,16 +107,15 @@ class Details:
                 meant = _SAME_THING.get(cue.noun, cue.noun) == _SAME_THING.get(noun, noun)
         return shown if meant else ""
 
-    def _name(self, text: str, match: re.Match[str]) -> str:
-        start, end = match.span()
-        if match[1] == "agent_name":
-            return (
-                _one_person(list(self._names["assistant"])) if before(_SELF(), text, start) else ""
-            )
-        spoken_to = before(_GREETED(), text, start) or (
-            before(_SPOKEN_TO(), text, start) and not _SPOKEN_OF().match(text, end)
-        )
-        return _one_person(list(self._names["user"])) if spoken_to and match[1] == "name" else ""
+
+def _is_a_party(text: str, placeholder: re.Match[str]) -> bool:
+    """Whether the name is that of the writer or the reader, and not of someone spoken of."""
+    start, end = placeholder.span()
+    if placeholder[1] == "agent_name":
+        return bool(before(_SELF(), text, start))
+    if before(_GREETED(), text, start):
+        return True
+    return bool(before(_SPOKEN_TO(), text, start)) and not _SPOKEN_OF().match(text, end)
 
 
 def _one_person(names: list[str]) -> str:

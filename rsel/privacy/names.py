@@ -32,7 +32,8 @@ _CUE = pattern(
         | (?:good\ )?(?:morning|afternoon|evening))(?:\ there|\ again)?
     | (?P<closing>regards|sincerely|faithfully|best(?:\ wishes)?|warmly|yours(?:\ truly)?)
     | (?P<thanks>(?:thanks|thank\ you|cheers)(?:\ so\ much|\ very\ much|\ a\ lot|\ again)?)
-    | (?P<polite>(?:thanks|thank\ you|sorry|apologi[sz]es?)\ (?:for|about|to)(?:\ [a-z]+){{1,5}}(?=,)
+    | (?P<polite>(?:thanks|thank\ you|sorry|apologi[sz]es?)\ (?:for|about|to)
+            (?:\ [a-z]+){{1,5}}(?=,)
         | sorry|welcome|no\ (?:problem|worries)|sure\ thing|of\ course|any\ ?time|meet\ you
         | (?:good)?bye|(?:great|good|nice|lovely)\ (?:day|weekend))
     | (?P<third>(?:my|our|your)\ (?P<relative>{_RELATIVE})|under\ the\ name(?:\ of)?
@@ -43,7 +44,7 @@ _CUE = pattern(
 )
 _WORD = pattern(WORD)
 _TITLE = pattern(r"(?:(?:[Mm]rs?|Ms|Mx|Dr|Prof)(?:\. ?| )|Miss )(?=\w)")
-_TITLE_BEFORE = pattern(rf"\b(?:[Mm]rs?|[Mm]s|Mx|[Dd]r|Prof|Miss)\.? ?$")
+_TITLE_BEFORE = pattern(r"\b(?:[Mm]rs?|[Mm]s|Mx|[Dd]r|Prof|Miss)\.? ?$")
 _NEXT_WORD = pattern(rf" (?:(?:van|von|de|del|da|di|der|la|bin|al) |[A-Z]\. ){{0,2}}({WORD})")
 _JOINED = pattern(r"[\w@/=(]|[.:]\w|'(?:t|m|re|ve)\b")
 _CLOSED = pattern(r" ?(?:[^\w\s'’&({$#\"]|\n|$)")
@@ -97,9 +98,9 @@ class NameFinder:
         if question and len(text) < 60 and _ASKS_NAME().search(question[-200:].lower()):
             answer = text.rstrip(" .!")
             parts = answer.split()
-            if 0 < len(parts) < 5 and all(map(_WORD().fullmatch, parts)):
-                if self._could_be_name(parts[0]) and self._function.isdisjoint(low.split()):
-                    found.append(Mention(0, len(answer), role))
+            short = 0 < len(parts) < 5 and all(map(_WORD().fullmatch, parts))
+            if short and self._could_be_name(parts[0]) and self._function.isdisjoint(low.split()):
+                found.append(Mention(0, len(answer), role))
         return found
 
     def known(self, text: str, people: Mapping[str, Person]) -> Iterator[Mention]:

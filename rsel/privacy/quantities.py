@@ -36,7 +36,11 @@ _DAY = rf"(?:[0-3]?\d(?:st|nd|rd|th)?|{_ORDINALS.replace(' ', '|')})\b"
 _HOUR = rf"(?:[0-2]?\d|{'|'.join(_SMALL.split()[1:13])})"
 _HAN_NUMBER = "(?:\\d{1,2}|[一二两三四五六七八九十]{1,3})"
 _DIGITS = r"\d{1,3}(?:,\d{3}){1,5}(?!\d)(?:\.\d+)?|\d++(?:\.\d+)*+"
-_SPELLED = rf"(?:{_NUMBER_WORD})\b(?:(?:[ -]| and (?<=[d] and ))(?:{_NUMBER_WORD}|hundred|thousand)\b){{0,7}}"
+_SPELLED = (
+    rf"(?:{_NUMBER_WORD})\b"
+    rf"(?:(?:[ -]|(?<=d)\ and\ )(?:{_NUMBER_WORD}|hundred|thousand)\b){{0,7}}"
+    r"|[二两三四五六七八九十百千]{1,7}(?=[元块个位人天晚张间])"
+)
 _PERIOD = r"morning|afternoon|evening|night"
 _DAY_NAME = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:day after )?tomorrow|yesterday"
 _QUANTITY = pattern(
@@ -56,8 +60,9 @@ _QUANTITY = pattern(
         (?P<clock>\ o['"]?\ ?clock)?
         (?:\ ?(?P<meridiem>[ap])(?:m\b|\.m\b\.?)|\ (?:in\ the|at)\ (?P<late>{_PERIOD}))?(?![a-z\d])
         (?(meridiem)|(?(late)|(?(minute)|(?(clock)|(?(part)|(?(early)|(?!)))))))
-    | (?:(?P<sign>[$€£¥￥₹])\ ?)?(?P<number>{_DIGITS}|{_SPELLED}|[二两三四五六七八九十百千]{{1,7}}(?=[元块个位人天晚张间]))
-        (?:\ ?(?P<currency>(?:dollar|buck|euro|pound)s?\b|(?:usd|eur|gbp)\b|[元块€])|(?P<percent>%))?
+    | (?:(?P<sign>[$€£¥￥₹])\ ?)?(?P<number>{_DIGITS}|{_SPELLED})
+        (?:\ ?(?P<currency>(?:dollar|buck|euro|pound)s?\b|(?:usd|eur|gbp)\b|[元块€])
+            | (?P<percent>%))?
         (?(sign)|(?![a-z_]))
     )""",
     re.X,

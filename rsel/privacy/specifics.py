@@ -21,23 +21,33 @@ _STREET = (
 _CAPITAL = "A-ZÀ-ÖØ-ÞĀ-ŽА-Я"
 _NAME_WORD = rf"[{_CAPITAL}](?:[^\W{UNSPACED}]|['’&-](?=\w)|(?<=\b[A-Z])\.|(?<=\b[SDM][tr])\.)*+"
 _NOT_PROSE = pattern(
-    r"(?:https?://|www\.)[!-~]+|`[^`\n]{1,200}`|\{+[\w. ]{1,60}\}+|@\w+|(?m:^ *\d[.)] )"
+    r"(?:https?://|www\.)[!-~]+|`[^`\n]{1,200}+`"
+    r"|\{\{?[\w. ]{1,60}+\}\}?|@\w+|(?m:^ *\d[.)] )"
 )
 _ADDRESS = pattern(
-    rf"\b\d{{1,6}}(?:-\d{{1,4}})?[A-Za-z]?,? (?:(?:{_NAME_WORD}|\d{{1,3}}(?:st|nd|rd|th)|de|la) ){{0,4}}"
+    rf"\b(?<!\d[:,.])\d{{1,6}}(?:-\d{{1,4}})?[A-Za-z]?,? "
+    rf"(?:(?:{_NAME_WORD}|\d{{1,3}}(?:st|nd|rd|th)|de|la) ){{0,4}}"
     rf"(?=[A-Z])(?i:{_STREET})\b(?:,? (?:#|Suite |Apt |Unit )\w{{1,6}})?"
-    r"|\b\d{1,6} (?:[A-Za-z]{3,20} |\d{1,3}[a-z]{2} ){1,2}(?:street|avenue|road|boulevard|lane)\b"
+    r"|\b(?<!\d[:,.])\d{1,6} (?:[A-Za-z]{3,20} |\d{1,3}[a-z]{2} ){1,2}"
+    r"(?:street|avenue|road|boulevard|lane)\b"
 )
 _STREET_NUMBER = pattern(r"\d[A-Za-z]?,? \w")
 _PROPER = pattern(
-    rf"(?<![^\s(\"“'.,:{UNSPACED}]){_NAME_WORD}(?: (?:(?:of|the|de|la|del|&) ){{0,2}}{_NAME_WORD}){{0,9}}+"
+    rf"(?<![^\s(\"“'.,:{UNSPACED}]){_NAME_WORD}"
+    rf"(?: (?:(?:of|the|de|la|del|&) ){{0,2}}{_NAME_WORD}){{0,9}}+"
 )
 _OPENS_SENTENCE = pattern(r"(?:^|[.!?\n\0])[\s\"“(]*$")
 _IS_SUBJECT = pattern(r" (?:is|has|was|in|at|by|offers|serves|leaves|costs|seems|plays)\b")
 _CONTRACTION = pattern(r"['’](?:s|m|d|t|ll|re|ve)$")
 _HAN = pattern(f"[{HAN}]")
-_VENUE = "酒店|饭店|宾馆|公寓|客栈|餐厅|酒楼|烤鸭店|公园|博物馆|景区|广场|大学|乐园|胡同|中心|故居|长城|[寺宫园馆山湖海村街站]"
-_HAN_NAME = f"(?:(?![的了吗呢吧这那哪些您你我他它是有去很没不么]|游?玩|住宿|[用就]餐|等等)[{HAN}A-Za-z0-9·])"
+_VENUE = (
+    "酒店|饭店|宾馆|公寓|客栈|餐厅|酒楼|烤鸭店|公园|博物馆"
+    "|景区|广场|大学|乐园|胡同|中心|故居|长城|[寺宫园馆山湖海村街站]"
+)
+_HAN_NAME = (
+    f"(?:(?![的了吗呢吧这那哪些您你我他它是有去很没不么]|游?玩|住宿|[用就]餐|等等)"
+    f"[{HAN}A-Za-z0-9·])"
+)
 _BRANCH = r"(?:[(（][^()（）]{1,20}[)）])"
 _CHINESE = pattern(
     rf"《(?P<title>[^《》]{{1,40}})》"
@@ -45,7 +55,8 @@ _CHINESE = pattern(
     rf"|(?P<street>{_HAN_NAME}{{2,20}}[路街道巷]\d{{1,4}}号)"
     rf"|(?:推荐[您你]?们?去?|首选|选择|试试|[去有是叫如在和到、]|, |^|(?<=[，。]))"
     rf"(?P<venue>{_HAN_NAME}{{1,20}}{_BRANCH}|{_HAN_NAME}{{1,18}}(?:{_VENUE}){_BRANCH}?)"
-    rf"|(?:推荐[您你]?们?去?|首选|, )(?P<listed>{_HAN_NAME}{{2,16}})(?=[，。,！、玩]|游玩|住宿|[用就]餐|等等|$)"
+    rf"|(?:推荐[您你]?们?去?|首选|, )(?P<listed>{_HAN_NAME}{{2,16}})"
+    r"(?=[，。,！、玩]|游玩|住宿|[用就]餐|等等|$)"
 )
 _GENERIC = pattern(
     "推荐|周边|附近|一[家个下]|[两几该本]家|该|可以|[类档适济华]型|提供|免费|个|^(?:餐馆|宾馆|公园|酒店)$"
@@ -80,7 +91,8 @@ def _chinese(text: str) -> Iterator[tuple[int, int]]:
     if not text.isascii() and _HAN().search(text):
         for match in _CHINESE().finditer(text):
             group = match.lastgroup or ""
-            if group not in ("venue", "listed") or not _GENERIC().search(match[group]):
+            name = match[group]
+            if group not in ("venue", "listed") or not (name.isascii() or _GENERIC().search(name)):
                 yield match.span(group)
 
 

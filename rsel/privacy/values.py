@@ -84,7 +84,8 @@ _NO_IDENTIFIER = pattern(
     re.I,
 )
 _UNIT = pattern(
-    r"[%元块个件分米]|[.:]\d|,\d{3}(?!\d)| ?(?:units?|items?|pieces|pcs|copies|points|miles|dollars|euros|pounds"
+    r"[%元块个件分米]|[.:]\d|,\d{3}(?!\d)"
+    r"| ?(?:units?|items?|pieces|pcs|copies|points|miles|dollars|euros|pounds"
     r"|usd|eur|gbp|bytes|blocks|sectors|[kmg]i?b|times|days|hours|years|people|is too)\b",
     re.I,
 )
