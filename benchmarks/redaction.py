@@ -2,9 +2,13 @@
 
 python benchmarks/redaction.py test
 python benchmarks/redaction.py dev --show
+python benchmarks/redaction.py corpus sgd/train.jsonl.gz
 """
 
+import gzip
+import json
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -13,7 +17,7 @@ from pathlib import Path
 import click
 
 from rsel.dialogue import Conversation, Role, Turn
-from rsel.privacy import Redactor
+from rsel.privacy import Redactor, find_specifics
 
 LABEL = re.compile(r"\[\[(\w+)\|(.+?)\]\]")
 TOKEN = re.compile(r"\{\w+\}|[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|\S")
@@ -66,11 +70,8 @@ def compare(labelled: str, redacted: str) -> Iterator[tuple[str, str]]:
         yield kind, outcome
 
 
-@click.command()
-@click.argument("part", type=click.Choice(["dev", "test"]))
-@click.option("--show", is_flag=True, help="Print each turn that has a fault.")
-def main(part: str, show: bool) -> None:
-    """Fit a redactor on PART, redact it, and count the outcomes by kind."""
+def measure(part: str, show: bool) -> None:
+    """Fit a redactor on one part of the set, redact it, and count the outcomes by kind."""
     cases = list(read(Path(__file__).parent / "redaction" / f"{part}.txt"))
     redactor = Redactor.fit([conversation for conversation, _ in cases])
     counts: Counter[tuple[str, str]] = Counter()
@@ -90,6 +91,47 @@ def main(part: str, show: bool) -> None:
             for outcome in ("right", "missed", "other kind", "wrongly removed")
         )
         click.echo(f"| {kind} | {right + missed + other} | {missed} | {other} | {wrong} |")
+
+
+def survey(path: Path) -> None:
+    """Time the rules on unlabelled dialogues, and count what they remove."""
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        conversations = [
+            Conversation(row["id"], tuple(Turn(m["role"], m["content"]) for m in row["messages"]))
+            for row in map(json.loads, lines)
+        ]
+    texts = [turn.text for conversation in conversations for turn in conversation.turns]
+    started = time.process_time()
+    redactor = Redactor.fit(conversations)
+    redacted = [turn.text for c in conversations for turn in redactor.redact(c).turns]
+    built = time.process_time()
+    for conversation in conversations:
+        live = redactor.live()
+        for turn in conversation.turns:
+            live.add(turn)
+    added = time.process_time()
+    for text in texts:
+        find_specifics(text)
+    found = time.process_time()
+
+    changed = [new for old, new in zip(texts, redacted, strict=True) if new != old]
+    kinds = Counter(kind for text in changed for kind in re.findall(r"\{(\w+)\}", text))
+    click.echo(f"{len(changed)} of {len(texts)} turns changed: {dict(kinds.most_common())}")
+    click.echo(f"fit and redact: {built - started:.1f} s")
+    click.echo(f"Live.add: {(added - built) / len(texts) * 1e6:.0f} µs a turn")
+    click.echo(f"find_specifics: {(found - added) / len(texts) * 1e6:.0f} µs a turn")
+
+
+@click.command()
+@click.argument("part", type=click.Choice(["dev", "test", "corpus"]))
+@click.argument("corpora", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.option("--show", is_flag=True, help="Print each labelled turn that has a fault.")
+def main(part: str, corpora: tuple[Path, ...], show: bool) -> None:
+    """Measure on the dev or test part, or survey CORPORA of gzip JSON Lines dialogues."""
+    if part != "corpus":
+        measure(part, show)
+    for path in corpora:
+        survey(path)
 
 
 if __name__ == "__main__":

@@ -27,11 +27,12 @@ _NOUNS = {
     "card_number": ("card visa mastercard amex ending ends digits cvv cvc", "卡 尾号"),
     "reference_number": (
         "ticket case claim ref reference booking reservation confirmation pnr locator rma return "
-        "serial imei transaction incident complaint verification",
+        "serial imei transaction incident complaint verification pin password passcode otp",
         "工单 流水 序列 验证码 预订",
     ),
     "phone": (
-        "phone telephone tel mobile cell cellphone fax whatsapp call ring text dial hotline",
+        "phone telephone tel mobile cell cellphone fax whatsapp call ring text "
+        "dial hotline contact",
         "电话 手机 联系 联系方式 拨打 致电 热线",
     ),
 }
@@ -39,10 +40,11 @@ _KINDS = {noun: kind for kind, lists in _NOUNS.items() for noun in " ".join(list
 _ENGLISH = "|".join(nouns.replace(" ", "|") for nouns, _ in _NOUNS.values())
 _CHINESE = "|".join(nouns.replace(" ", "|") for _, nouns in _NOUNS.values())
 _FIRM = {"ending", "ends", "digits", "cvv", "cvc", "ref", "reference", "pnr", "rma", "ssn", "imei"}
-_FIRM |= {"locator", "尾号", "账号", "帐号", "验证码"}
+_FIRM |= {"locator", "password", "passcode", "otp", "尾号", "账号", "帐号", "验证码"}
 _LABEL = r"numbers?|num|nr|no|id|code|reference|ref|ending|ends"
 _CUE = pattern(
     rf"(?:\b(?<!\bin )(?P<noun>{_ENGLISH})s?(?P<label>(?:[ _-]?(?:{_LABEL})\b\.?| ?#){{1,2}})?"
+    r"(?: (?:for|on|of) (?:th(?:e|is|at)|your|my) \w+(?= is))?"
     r"(?:'s| is| was| are| in| with| should be| would be| says"
     r"| me| us| you| them| back| at| on){0,3}"
     rf"|(?P<han>{_CHINESE})(?P<mark>单?号码?|编号)?[是为]?)[\s:：=#\"'“(*-]{{0,4}}$"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from string import ascii_letters, digits
 
 HAN = "\u4e00-\u9fff"
 UNSPACED = "\u3040-\u30ff" + HAN
@@ -15,6 +16,11 @@ WORD = rf"{LETTER}++(?:-{LETTER}++|['’]{LETTER}{{3,}}+)*+"
 MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
+)
+_LOOKALIKES = str.maketrans(
+    {chr(ord(c) + 0xFEE0): c for c in ascii_letters + digits + "@.-+#_"}
+    | dict.fromkeys("\u00a0\u2009\u202f\u3000", " ")
+    | dict.fromkeys("\u2010\u2011\u2012", "-")
 )
 
 
@@ -28,6 +34,11 @@ def words(*lists: str) -> frozenset[str]:
     paths = (Path(__file__).with_name(f"{name}.txt") for name in lists)
     lines = (line for path in paths for line in path.read_text(encoding="utf-8").splitlines())
     return frozenset(word for line in lines if not line.startswith("#") for word in line.split())
+
+
+def fold(text: str) -> str:
+    """ASCII for full-width characters and special spaces and hyphens, at the same positions."""
+    return text if text.isascii() else text.translate(_LOOKALIKES)
 
 
 def lower(text: str) -> str:

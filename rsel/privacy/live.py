@@ -9,7 +9,7 @@ from rsel.dialogue import Role, Turn
 from rsel.privacy import chinese_names
 from rsel.privacy.authors import read_author
 from rsel.privacy.filling import Details
-from rsel.privacy.lexicon import UNSPACED, WORD, lower, pattern, words
+from rsel.privacy.lexicon import UNSPACED, WORD, fold, lower, pattern, words
 from rsel.privacy.names import Mention, NameFinder, Person
 from rsel.privacy.public import is_curated_contact
 from rsel.privacy.values import GUESS, Value, find_values, key_of
@@ -28,7 +28,9 @@ class Rules:
 class Scan(NamedTuple):
     """What one turn shows by itself."""
 
+    written: str
     text: str
+    """The written text with its look-alike characters folded."""
     role: Role
     values: list[Value]
     mentions: list[Mention]
@@ -137,7 +139,8 @@ class Live:
         self._question = turn.text if turn.role == "assistant" else self._question
         return scan
 
-    def _scan(self, rules: Rules, text: str, role: Role) -> Scan:
+    def _scan(self, rules: Rules, written: str, role: Role) -> Scan:
+        text = fold(written)
         question = self._question if role == "user" else ""
         values = [value for value in find_values(text, question) if value.key not in rules.public]
         mentions = rules.names.introduced(text, role, question)
@@ -145,7 +148,7 @@ class Live:
             mentions += chinese_names.introduced(text, role, question)
         if mentions:
             mentions = [m for m in mentions if lower(text[m.start : m.end]) not in rules.public]
-        return Scan(text, role, values, mentions)
+        return Scan(written, text, role, values, mentions)
 
     def _settled(self, scan: Scan) -> list[Mention]:
         """The turn's names, less the guesses that go against what was known of them."""
@@ -154,7 +157,7 @@ class Live:
     def _render(self, rules: Rules, scan: Scan, known: Known) -> str:
         text = scan.text
         if not (scan.values or known.people or scan.mentions or self._handles):
-            return text
+            return scan.written
         spans = []
         for value in scan.values:
             kind = known.kinds.get(value.key, value.kind) if value.noun == GUESS else value.kind
@@ -173,7 +176,7 @@ class Live:
             for match in re.finditer(r"(?<![\w{])\w+(?:[.-]\w+)*", lower(text), re.A):
                 if match[0] in self._handles:
                     spans.append((*match.span(), "handle"))
-        return _replace(text, spans)
+        return _replace(scan.written, spans)
 
 
 def _person(text: str, mention: Mention, known: Known) -> Person:

@@ -31,15 +31,15 @@ _CUE = pattern(
     | (?P<hello>hi|hello|hey|hiya|dear|hola|hallo|bonjour|greetings|welcome\ back
         | (?:good\ )?(?:morning|afternoon|evening))(?:\ there|\ again)?
     | (?P<closing>regards|sincerely|faithfully|best(?:\ wishes)?|warmly|yours(?:\ truly)?)
-    | (?P<thanks>(?:thanks|thank\ you|cheers)(?:\ so\ much|\ very\ much|\ a\ lot|\ again)?)
-    | (?P<polite>(?:thanks|thank\ you|sorry|apologi[sz]es?)\ (?:for|about|to)
+    | (?P<polite>(?:thanks|thank\ you|sorry|apologi[sz]es?|welcome)\ (?:for|about|to)
             (?:\ [a-z]+){{1,5}}(?=,)
         | sorry|welcome|no\ (?:problem|worries)|sure\ thing|of\ course|any\ ?time|meet\ you
         | (?:good)?bye|(?:great|good|nice|lovely)\ (?:day|weekend))
+    | (?P<thanks>(?:thanks|thank\ you|cheers)(?:\ so\ much|\ very\ much|\ a\ lot|\ again)?)
     | (?P<third>(?:my|our|your)\ (?P<relative>{_RELATIVE})|under\ the\ name(?:\ of)?
         | (?:passenger|recipient|cardholder)(?:\ name)?(?:\ is|\ to|:))
     | (?=(?P<titled>mrs?|ms|mx|miss)\b)
-    )(?(titled)|(?P<gap>[,!]?\s{{1,4}}|,))""",
+    )(?(titled)|(?P<gap>[,!]?\s{{1,4}}|,)\*{{0,2}})""",
     re.X,
 )
 _WORD = pattern(WORD)
@@ -52,6 +52,7 @@ _ENDS = pattern(r"[ .!]{0,3}(?:\n|$|https?://|\(?\d/\d)")
 _INTRODUCES = pattern(r",? (?:here|speaking|from|with|again)\b")
 _OPENS = pattern(r"(?:^|[.!?,:\n]|@\w+|\}|\b(?:hi|hello|hey|morning|there|and))\s*$")
 _OPENS_SENTENCE = pattern(r"(?:^|[!?\n]|(?<!\b[A-Z])(?<!\b[DS][rt])\.|^@\w+)\s*$")
+_GROUP = pattern(r" (?:customers?|members?|users?|team|support|people|folks|fans?)\b")
 _BUSINESS = pattern(r"['’]s [A-Z]")
 _SIGNATURE = pattern(
     rf"(?:\^ ?|(?<=\s)[/*](?=[A-Z]{{2,3}}\b)|(?<=\s)(?P<dash>--?|[–—~]) ?)(?P<name>{WORD})"
@@ -65,8 +66,10 @@ _VOCATIVE = pattern(
     r"(?:(?:^|[.!?] |@\w+ )\w+|\b[a-z][\w']*),\s*$"
     r"|(?i:\b(?:yes|no|ok|okay|sure|sorry|(?:thanks|thank you|sorry) (?:for|about)(?: \w+){1,4})) $"
 )
-_PAYEE = pattern(
-    r"(?:\b(?:transfer|send|sent|pay|paid|payment)|\$\d)[^.!?]{0,40}\b(?:to|with) $", re.I
+_NAMES_SOMEONE = pattern(
+    r"(?:\b(?:transfer|send|sent|pay|paid|payment)|\$\d)[^.!?]{0,40}\b(?:to|with) $"
+    r"|\b(?:name (?:to|as)|under|is this|belongs to|(?:hi|hello|dear) \w+ (?:and|&)) $",
+    re.I,
 )
 _DECORATED = pattern(r" ?(?:[\u2600-\u27bf\U0001f300-\U0001faff]|:-?\)|\^[A-Z])")
 
@@ -189,7 +192,8 @@ class NameFinder:
             person: Person = "colleague" if colleague else "other"
             return Mention(start, end, person) if given or capital else None
         if cue["self"]:
-            return Mention(start, end, role) if self._introduces(cue, text, word, end) else None
+            speaker = listener if text[end : end + 1] == "?" else role  # "Am I talking to Dana?"
+            return Mention(start, end, speaker) if self._introduces(cue, text, word, end) else None
 
         plain, signs = cue["gap"] == " ", bool(_ENDS().match(text, end))
         if cue["closing"]:
@@ -197,7 +201,7 @@ class NameFinder:
         if cue["hello"]:
             if not before(_OPENS(), low, cue.start()):
                 return None
-            alone = capital and end == first.end()
+            alone = capital and end == first.end() and not _GROUP().match(low, end)
             unlisted = (alone or closed) and lower(word) not in self.ordinary
             named = (plain and (given or unlisted)) or (closed and (capital or given))
         else:
@@ -236,7 +240,7 @@ class NameFinder:
             (start, end), word = match.span(), match[0]
             if word not in self._given or word in self.ordinary or _JOINED().match(low, end):
                 continue
-            if before(_PAYEE(), text, start):
+            if before(_NAMES_SOMEONE(), text, start):
                 yield Mention(start, self._extend(text, end), "other", sure=False)
             elif role == "assistant" and _CLOSED().match(text, end):
                 opens = before(_OPENS_SENTENCE(), text, start)

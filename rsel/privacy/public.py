@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from rsel.dialogue import Conversation
 from rsel.privacy import cues
 from rsel.privacy.authors import read_author
-from rsel.privacy.lexicon import lower, pattern, words
+from rsel.privacy.lexicon import fold, lower, pattern, words
 from rsel.privacy.metadata import names_customer
 from rsel.privacy.names import NameFinder
 from rsel.privacy.values import GUESS, SECRET, Value, find_values, key_of
@@ -55,7 +55,7 @@ def public_values(conversations: Sequence[Conversation]) -> frozenset[str]:
     for conversation in conversations:
         met, offered, own = set(), [], []
         for turn in conversation.turns:
-            text = turn.text
+            text = fold(turn.text)
             for value in find_values(text):
                 key, first = value.key, value.key not in met
                 if not value.kind:

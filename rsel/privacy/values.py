@@ -25,7 +25,9 @@ SECRET = "secret"
 """Never to be filled into a reply."""
 
 _DIGIT = pattern(r"\d")
-_WORDY_HINT = pattern(r"user ?name|login|微信|[\[(]at[\])]| dot |://|www\.|[A-Z]{5}")
+_WORDY_HINT = pattern(
+    r"[ioy] [a-z]+[._][a-z]|user ?name|login|handle|gamertag|微信|[\[(]at[\])]| dot |://|www\.|[A-Z]{5}"
+)
 _URL = pattern(r"(?:https?://|www\.)[!#-&(-;=?-_a-z~]++")
 _URL_PART = pattern(r"(?<=[/?&#;])(?:(?P<name>[\w.\[\]-]{1,40})=)?(?P<value>[\w.%@+~:-]*\w)")
 _URL_NAMES = {
@@ -54,7 +56,8 @@ _SPELLED_EMAIL = pattern(r"\b[\w.]{1,40}+(?: dot \w{1,30}+){0,2} at \w{1,30}+(?:
 _LOGIN = pattern(r"\b(?:ssh|scp|sftp|rsync)(?: -\w+)* $")
 _HANDLE = pattern(r"(?<![A-Za-z0-9_@/=$\\-])@(?:\w{2,32}+(?:[.-]\w{1,32}+){0,4}+)(?![/(@])", re.A)
 _NAMED_HANDLE = pattern(
-    r"(?:\b(?:my|your) (?:user ?name|login|handle|gamertag)(?: is:?|:) |(?:微信|QQ)号?[是为:： ]+)"
+    r"(?:\b(?:my|your) (?:user ?name|login|handle|gamertag)(?: is:?|:) |(?:微信|QQ)号?[是为:： ]+"
+    r"|^(?:hi|hello|hey) (?=[a-z]{2,20}(?:[._][a-z]{2,20}|_?\d{1,4})[,!]))"
     r"[\"']?(?P<handle>\w[\w.-]{1,30}\w)(?![\w@])",
     re.I | re.A,
 )
@@ -70,6 +73,7 @@ _SHAPE = pattern(
     | (?P<phone>\+\d(?:[ .()-]{0,2}\d){7,13}
         | (?:1[ .-]?)?(?:\(\d{3}\)[ -]?\d{3}[ .-]?|[2-9]\d\d(?P<gap>[ .-])\d{3}(?P=gap))\d{4}
         | \(?0[1-9]\d{0,3}\)?[ -]\d{3,4}[ -]?\d{3,4} | 0[1-9]\d{8,9} | 0[1-9](?:[ .]\d\d){4}
+        | [1-9]\d?[ -](?!(?:19|20)\d\d\ 20)\d{3,4}\ \d{4}
         | 1[3-9]\d[ -]?\d{4}[ -]?\d{4} | [48]00-\d{3,4}-\d{3,4})
     )(?![A-Za-z0-9_]|[.:/-]\d)""",
     re.X,
@@ -93,6 +97,8 @@ _TECHNICAL = pattern(
     r"(?:[=$€£¥:.\[-]|\b(?:bug|issue|pr|error|code|colou?r|size|version|build|isbn|of)\W{0,3})$",
     re.I,
 )
+_AND = pattern(r"[,/、，和] ?|,? (?:and|or|&) ")
+_SECRETS = {"ssn", "pin", "password", "passcode", "otp", "verification", "cvv", "cvc", "验证码"}
 _STREET = pattern(r"\d(?: [\w.]+){0,3} (?:[A-Z][\w.]+|street|avenue|road),? $")
 _MASKED = pattern(r"(?:[*•xX]{4}[ -]?)+$")
 
@@ -187,7 +193,7 @@ def _by_shape(text: str) -> Iterator[Value]:
             elif sum(map(str.isdigit, match[0])) >= 10:
                 yield _value(match, "account_number", "iban")
         elif cue and cue.kind not in ("phone", "card_number") and (cue.firm or shape != "phone"):
-            yield _value(match, cue.kind, SECRET if cue.noun == "ssn" else cue.noun)
+            yield _value(match, cue.kind, _noun(cue))
         elif shape == "national":
             yield _value(match, "account_number", SECRET)
         elif shape != "card_number" or cue or not match[0].isdigit() or _passes_luhn(match[0]):
@@ -200,7 +206,7 @@ def _passes_luhn(digits: str) -> bool:
 
 
 def _by_cue(text: str, question: str) -> Iterator[Value]:
-    done, kind = 0, ""
+    done, listed = 0, None  # The end and the cue of the last value, which may open a list.
     asked: list[Cue | None] = []
     for match in _TOKEN().finditer(text):
         token, (start, end) = match[0], match.span()
@@ -214,17 +220,21 @@ def _by_cue(text: str, question: str) -> Iterator[Value]:
         cue = cue_before(text, start)
         if cue is None and asked[0] and (digits > 3 or len(text) < len(token) + 12):
             cue = asked[0]
-        if cue is None and start == done + 1 and text[done] in ",/、，" and kind == "phone":
-            cue = Cue(kind, kind, False)  # The next of a list.
+        if cue is None and listed and _AND().fullmatch(text, done, start):
+            cue = listed._replace(firm=False)
         if cue and digits and (groups := _MORE_GROUPS().match(text, end)):
             end = groups.end()
         if cue and _fits(text[start:end], cue):
-            kind, noun, done = cue.kind, SECRET if cue.noun == "ssn" else cue.noun, end
+            kind, noun, done, listed = cue.kind, _noun(cue), end, cue
         else:
             end = match.end()
             kind, noun = _guess(text, start, token, digits), GUESS
         if kind or len(token) > 3:
             yield Value(start, end, kind, key_of(text[start:end], kind), noun)
+
+
+def _noun(cue: Cue) -> str:
+    return SECRET if cue.noun in _SECRETS else cue.noun
 
 
 def _is_code(token: str) -> bool:
