@@ -2,6 +2,7 @@
 
 import click
 
+from rsel.cli.inspect import inspect
 from rsel.errors import RselError
 
 
@@ -23,3 +24,6 @@ class Commands(click.Group):
 @click.version_option(package_name="rsel")
 def main() -> None:
     """Suggest replies to a conversation, learned from your own logs."""
+
+
+main.add_command(inspect)

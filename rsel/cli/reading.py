@@ -2,19 +2,66 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any
 
 import click
 
-from rsel.data import ReadOptions
+from rsel.data.options import FORMATS, ReadOptions
+
+_COLUMNS = {
+    "conversation": "says which rows belong together",
+    "speaker": "says who wrote a message",
+    "text": "holds the message",
+    "time": "says when a message was written",
+    "question": "holds the questions of an FAQ",
+    "answer": "holds the answers of an FAQ, or bare replies",
+}
+_SIDES = {
+    "agent": "A speaker who is an agent; unknown others are then customers.",
+    "customer": "A speaker who is a customer; unknown others are then agents.",
+    "bot": "A speaker whose messages are context but never replies.",
+}
+_OPTIONS = [
+    click.option(
+        "--format",
+        type=click.Choice(FORMATS, case_sensitive=False),
+        default="auto",
+        metavar="NAME",
+        help=f"Read as this format rather than recognise it: {', '.join(FORMATS[1:])}.",
+    ),
+    *(
+        click.option(f"--{purpose}-column", metavar="NAME", help=f"The column that {what}.")
+        for purpose, what in _COLUMNS.items()
+    ),
+    *(
+        click.option(
+            f"--{side}",
+            f"{side}s",
+            multiple=True,
+            metavar="NAME",
+            help=f"{what} Repeatable; * matches anything.",
+        )
+        for side, what in _SIDES.items()
+    ),
+    click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy"], case_sensitive=False),
+        help="Whether 01/02/2024 has the day or the month first.",
+    ),
+    click.option("--encoding", metavar="NAME", help="The text encoding, if it is misjudged."),
+    click.option("--skip-bad", is_flag=True, help="Skip and count bad rows rather than stop."),
+]
 
 
 def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the reading options to a command, which receives them as `reading`."""
+    """Add the reading options to a command, which receives them as one keyword, `reading`."""
 
-    @click.option("--skip-bad", is_flag=True, help="Skip and count bad rows rather than stop.")
     @functools.wraps(command)
-    def with_reading(*args: Any, skip_bad: bool, **kwargs: Any) -> Any:
-        return command(*args, reading=ReadOptions(skip_bad=skip_bad), **kwargs)
+    def with_reading(*args: Any, **kwargs: Any) -> Any:
+        given = {field.name: kwargs.pop(field.name) for field in fields(ReadOptions)}
+        return command(*args, reading=ReadOptions(**given), **kwargs)
 
+    for option in reversed(_OPTIONS):
+        option(with_reading)
     return with_reading

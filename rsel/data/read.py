@@ -1,107 +1,172 @@
-"""Read JSON Lines conversations, lists and contexts."""
+"""Reads any mix of sources as one stream of conversations or candidate lists."""
 
-import gzip
-import json
 import os
-import sys
+import sqlite3
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
-from rsel.data.options import ReadOptions
-from rsel.data.report import ReadReport
-from rsel.dialogue import CandidateList, Context, Conversation, Turn
+from rsel.data.folders import read_source
+from rsel.data.lists import conversations_of
+from rsel.data.options import DEFAULTS, ReadOptions
+from rsel.data.report import FileReport, ReadReport
+from rsel.data.scan import Record, Scan, Wanted
+from rsel.data.source import STDIN, explained, located
+from rsel.data.threads import scratch_database
+from rsel.dialogue import CandidateList, Conversation
 from rsel.errors import DataError, RselError
 
-Path = str | os.PathLike[str]
-DEFAULTS = ReadOptions()
-
-
-def parse_context(value: Any) -> Context:
-    if isinstance(value, dict):
-        value = value.get("messages", value.get("context"))
-    if isinstance(value, str):
-        value = [value]
-    if not isinstance(value, list | tuple):
-        raise RselError("this is not a context", 'pass {"messages": [...]}')
-    turns: list[Turn] = []
-    for position, item in enumerate(value):
-        if isinstance(item, str):
-            item = Turn("user" if (len(value) - position) % 2 else "assistant", item, position)
-        elif isinstance(item, dict):
-            if item["role"] not in ("user", "assistant"):
-                continue
-            extra = {k: json.dumps(v) for k, v in item.items() if k not in ("role", "content")}
-            item = Turn(item["role"], (item["content"] or "").strip(), position, metadata=extra)
-        if not item.text.strip():
-            continue
-        if turns and turns[-1].role == item.role:
-            turns[-1] = replace(turns[-1], text=f"{turns[-1].text}\n{item.text}")
-        else:
-            turns.append(item)
-    return tuple(turns)
-
-
-def parse_conversation(value: Any) -> Conversation:
-    if isinstance(value, Conversation):
-        return value
-    return Conversation(value.get("id") if isinstance(value, dict) else None, parse_context(value))
-
-
-def _lines(source: Path) -> Iterator[str]:
-    name = os.fspath(source)
-    if name == "-":
-        yield from sys.stdin
-    else:
-        with (gzip.open if name.endswith(".gz") else open)(name, "rt", encoding="utf-8") as file:
-            yield from file
-
-
-def read_contexts(source: Path) -> Iterator[Context]:
-    held = ""
-    for line in _lines(source):
-        held += line
-        try:
-            value = json.loads(held)
-        except ValueError:
-            continue
-        held = ""
-        yield parse_context(value)
-
-
-def read_records(
-    sources: Sequence[Path], options: ReadOptions = DEFAULTS, report: ReadReport | None = None
-) -> Iterator[Conversation | CandidateList]:
-    for source in sources:
-        for number, line in enumerate(_lines(source), 1):
-            if not line.strip():
-                continue
-            if os.fspath(source).endswith(".txt"):
-                yield Conversation(None, (Turn("assistant", line.strip()),))
-                continue
-            row = json.loads(line)
-            name = str(row.get("id", number))
-            if "candidates" in row:
-                labels = tuple(row["labels"]) if "labels" in row else None
-                yield CandidateList(name, parse_context(row), tuple(row["candidates"]), labels)
-            elif "question" in row:
-                yield Conversation(
-                    None, (Turn("user", row["question"]), Turn("assistant", row["answer"], 1))
-                )
-            else:
-                yield Conversation(name, parse_context(row))
+Sources = Sequence[str | os.PathLike[str]]
+OnBad = Callable[[DataError], None]
 
 
 def read_conversations(
-    sources: Sequence[Path],
+    sources: Sources,
     options: ReadOptions = DEFAULTS,
     report: ReadReport | None = None,
-    on_bad: Callable[[DataError], None] | None = None,
+    on_bad: OnBad | None = None,
 ) -> Iterator[Conversation]:
-    return (r for r in read_records(sources, options, report) if isinstance(r, Conversation))
+    """Conversations that have an agent's reply, from files, folders, archives or "-".
+
+    A labelled candidate list gives its context followed by the true reply. With
+    `options.skip_bad`, each bad row goes to `on_bad` rather than being raised.
+    """
+    return cast(Iterator[Conversation], _read(sources, options, report, on_bad, "conversations"))
 
 
 def read_lists(
-    sources: Sequence[Path], options: ReadOptions = DEFAULTS, report: ReadReport | None = None
+    sources: Sources,
+    options: ReadOptions = DEFAULTS,
+    report: ReadReport | None = None,
+    on_bad: OnBad | None = None,
 ) -> Iterator[CandidateList]:
-    return (r for r in read_records(sources, options, report) if isinstance(r, CandidateList))
+    """Candidate lists, in the order of their lines and with their ids as given."""
+    return cast(Iterator[CandidateList], _read(sources, options, report, on_bad, "lists"))
+
+
+def read_records(
+    sources: Sources,
+    options: ReadOptions = DEFAULTS,
+    report: ReadReport | None = None,
+    on_bad: OnBad | None = None,
+) -> Iterator[Conversation | CandidateList]:
+    """Conversations or candidate lists, whichever the sources hold."""
+    return _read(sources, options, report, on_bad, "any")
+
+
+def _read(
+    sources: Sources,
+    options: ReadOptions,
+    given_report: ReadReport | None,
+    on_bad: OnBad | None,
+    wanted: Wanted,
+) -> Iterator[Record]:
+    report = ReadReport() if given_report is None else given_report
+    names = _checked(sources)
+    first_bad: list[DataError] = []
+
+    def note_bad(error: DataError) -> None:
+        first_bad[:] = first_bad or [error]
+        if on_bad:
+            on_bad(error)
+
+    def new_scan(name: str) -> Scan:
+        report.files.append(FileReport(name))
+        return Scan(options, report, report.files[-1], note_bad, wanted)
+
+    found = False
+    try:
+        with closing(
+            scratch_database("CREATE TABLE id (id TEXT PRIMARY KEY, uses INTEGER)")
+        ) as ids:
+            for name in names:
+                with located(name) as source:
+                    skip = Scan(report=report).drop
+                    for record, scan in read_source(source, new_scan, skip):
+                        for kept in _kept(record, scan, ids):
+                            found = True
+                            yield kept
+    except sqlite3.OperationalError as error:
+        raise RselError(
+            f"cannot write temporary data: {error}", "free some space, or set TMPDIR."
+        ) from None
+    if not found:
+        raise _nothing_usable(names, report, wanted, first_bad)
+
+
+def _checked(sources: Sources) -> list[str]:
+    """Each source once. A mistyped name fails now, not after the files before it are read."""
+    if isinstance(sources, str | os.PathLike):
+        sources = [sources]
+    names: dict[str, str] = {}
+    for source in sources:
+        name = os.fspath(source)
+        if name != "-":
+            with explained(name):
+                os.stat(name)
+        names.setdefault(name if name == "-" else os.path.realpath(name), name)
+    if not names:
+        raise RselError("no input was given", "name a file or a folder, or - for standard input.")
+    return list(names.values())
+
+
+def _kept(record: Record, scan: Scan, ids: sqlite3.Connection) -> Iterator[Record]:
+    report = scan.report
+    if isinstance(record, CandidateList):
+        if scan.wanted == "conversations":
+            for conversation in conversations_of(record, scan):
+                report.messages += 1
+                yield from _kept(conversation, scan, ids)
+        else:
+            report.lists += 1
+            yield record
+        return
+    if scan.wanted == "lists":
+        raise scan.error(
+            None,
+            "holds conversations or replies, not candidate lists",
+            'write each line as {"context": [...], "candidates": ["...", ...]}.',
+        )
+    replies = sum(turn.is_reply for turn in record.turns)
+    if not replies:
+        if record.id is not None:
+            scan.drop("conversation without an agent's reply")
+        elif record.turns:
+            scan.drop("question without an answer")
+        return
+    report.turns += len(record.turns)
+    report.replies += replies
+    if record.id is not None:
+        report.conversations += 1
+        if (id := _unused(record.id, ids)) != record.id:
+            report.notes["conversation id used before, so numbered as ID~2, ID~3, ..."] += 1
+            record = replace(record, id=id)
+    elif len(record.turns) > 1:
+        report.pairs += 1
+    else:
+        report.bare_replies += 1
+    yield record
+
+
+def _unused(id: str, ids: sqlite3.Connection) -> str:
+    while not ids.execute("INSERT OR IGNORE INTO id VALUES (?, 1)", (id,)).rowcount:
+        ids.execute("UPDATE id SET uses = uses + 1 WHERE id = ?", (id,))
+        (uses,) = ids.execute("SELECT uses FROM id WHERE id = ?", (id,)).fetchone()
+        id = f"{id}~{uses}"
+    return id
+
+
+def _nothing_usable(
+    names: list[str], report: ReadReport, wanted: Wanted, bad: list[DataError]
+) -> DataError:
+    place = ", ".join(STDIN if name == "-" else name for name in names[:3])
+    problem = "found no candidate list" if wanted == "lists" else "found no usable reply"
+    if reasons := "; ".join(f"{why}: {n:,}" for why, n in report.dropped.most_common()):
+        problem += f" (dropped, {reasons})"
+    fix = "check that the export holds messages."
+    if bad:
+        problem, fix = f"{problem}; the first fault was: {bad[0].problem}", bad[0].fix
+    elif report.dropped["conversation without an agent's reply"]:
+        fix = "say which speakers are agents with --agent NAME (also for a bot or 'system')."
+    return DataError(place + (", ..." if len(names) > 3 else ""), None, problem, fix)

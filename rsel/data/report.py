@@ -1,18 +1,80 @@
 """An account of what was read, kept and dropped."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+FILES_SHOWN = 10
+
+
+@dataclass(slots=True)
+class FileReport:
+    """How one file was understood."""
+
+    name: str
+    format: str = "unknown"
+    encoding: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    """The column that was taken for each purpose."""
+
+    def line(self) -> str:
+        details = [f"{purpose} from {column!r}" for purpose, column in self.columns.items()]
+        if self.encoding and not self.encoding.startswith("utf-8"):
+            details.append(f"encoding {self.encoding}")
+        return f"{self.name}: {self.format}" + (f" ({', '.join(details)})" if details else "")
 
 
 @dataclass(slots=True)
 class ReadReport:
     """Filled in while records are read; complete once the iterator is exhausted."""
 
+    files: list[FileReport] = field(default_factory=list)
+    messages: int = 0
+    """Messages read, before any were dropped or joined."""
     conversations: int = 0
+    pairs: int = 0
+    bare_replies: int = 0
+    lists: int = 0
+    turns: int = 0
+    replies: int = 0
+    """Agent turns kept, those of pairs and bare replies included."""
     dropped: Counter[str] = field(default_factory=Counter)
+    notes: Counter[str] = field(default_factory=Counter)
+    """What was kept, but not quite as written."""
 
     def lines(self) -> list[str]:
-        return [f"Kept {self.conversations:,} conversations."]
+        """The report as text for people."""
+        lines = [file.line() for file in self.files[:FILES_SHOWN]]
+        if len(self.files) > FILES_SHOWN:
+            lines.append(f"and {_count(len(self.files) - FILES_SHOWN, 'more file')}")
+        kinds = [
+            _count(number, noun)
+            for number, noun in (
+                (self.conversations, "conversation"),
+                (self.pairs, "question-answer pair"),
+                (self.bare_replies, "bare reply"),
+                (self.lists, "candidate list"),
+            )
+            if number
+        ]
+        kept = ", ".join(kinds) or "nothing"
+        if self.conversations:
+            kept += f" ({_count(self.turns, 'turn')}, {_count(self.replies, 'agent reply')})"
+        lines.append(f"Read {_count(self.messages, 'message')}. Kept {kept}.")
+        lines += [f"Dropped, {reason}: {n:,}" for reason, n in self.dropped.most_common()]
+        lines += [f"Note, {note}: {n:,}" for note, n in self.notes.most_common()]
+        return lines
 
-    def as_dict(self) -> dict[str, object]:
-        return {"conversations": self.conversations, "dropped": dict(self.dropped)}
+    def as_dict(self) -> dict[str, Any]:
+        """The report as plain values, fit for JSON."""
+        return {
+            **{name: getattr(self, name) for name in self.__dataclass_fields__},
+            "files": [asdict(file) for file in self.files],
+            "dropped": dict(self.dropped.most_common()),
+            "notes": dict(self.notes.most_common()),
+        }
+
+
+def _count(number: int, noun: str) -> str:
+    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
+    return f"{number:,} {noun if number == 1 else plural}"

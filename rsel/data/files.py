@@ -1,0 +1,118 @@
+"""Recognises what kind of file a source is, and reads it."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from rsel.data.delimited import SEPARATORS, delimited_rows, find_layout, top_rows
+from rsel.data.grids import names_in
+from rsel.data.json_values import json_values
+from rsel.data.parlai import read_parlai
+from rsel.data.parquet import parquet_rows
+from rsel.data.rasa import read_rasa
+from rsel.data.records import read_values
+from rsel.data.scan import Record, Scan, Values
+from rsel.data.shapes import is_record, unknown_columns
+from rsel.data.source import Source, encoding_of
+from rsel.data.ubuntu import read_ubuntu_v1
+from rsel.data.workbook import sheets
+from rsel.errors import RselError
+
+ZIP_MAGIC = b"PK\x03\x04"
+_XLS_MAGIC = b"\xd0\xcf\x11\xe0"
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_JSON = re.compile(r"""(?:\s*(?://|#).*\n)*\s*(?:\{\s*["'}]|\[\s*[\[\]{"])""")
+_UBUNTU_V1 = re.compile(r'\s*"?[01](?:\.0)?"?\t.*\t')
+_PARLAI = re.compile(r"\s*(?:\w+:[^\t\n]*\t)*(?:text:.*\t\w+:|(?:eval_)?labels:.*\ttext:)")
+_RASA = re.compile(r"^responses:.*\n(?:[ \t]*(?:#.*)?\n)*[ \t]+\S+:", re.M)
+_OTHER_KIND = re.compile(r"\s*(?:<\?xml|<!doctype|<html|%PDF|\{\\rtf)", re.I)
+_UNKNOWN = "export it as CSV, JSON, Parquet or xlsx."
+
+
+def read_file(source: Source, scan: Scan) -> Iterator[Record]:
+    start = source.head()
+    if start.startswith(b"PAR1"):
+        yield from read_values(parquet_rows(source, scan), scan)
+    elif start.startswith((ZIP_MAGIC, _XLS_MAGIC)):
+        for rows in sheets(source, scan):
+            yield from read_values(rows, scan)
+    elif (head := decoded_head(start, scan)) is None or _OTHER_KIND.match(head):
+        scan.bad(None, RselError("not a kind of file that rsel reads", _UNKNOWN), "unknown file")
+    elif not head.strip():
+        scan.bad(None, RselError("the file is empty", "export it again."), "empty file")
+    elif head.lstrip().startswith("```"):
+        raise scan.error(1, "the file starts with a Markdown code fence", "remove the ``` lines.")
+    else:
+        yield from _read_text(source, head, scan)
+
+
+def decoded_head(start: bytes, scan: Scan) -> str | None:
+    """Settles the file's encoding; None if the bytes are not text."""
+    scan.file.encoding = encoding_of(start, scan.options.encoding)
+    if scan.file.encoding is None:
+        return None
+    return re.sub(r"\r\n?", "\n", start.decode(scan.file.encoding, "replace"))
+
+
+def json_records(source: Source, head: str, scan: Scan) -> Values:
+    return json_values(source, head, scan, partial(is_record, options=scan.options))
+
+
+def _read_text(source: Source, head: str, scan: Scan) -> Iterator[Record]:
+    options = scan.options
+    kind = options.format if options.format != "auto" else _recognise(head, source.suffix)
+    if kind == "rasa":
+        scan.file.format = kind
+        yield from read_rasa(source, scan)
+    elif kind in ("ubuntu-v1", "parlai"):
+        scan.file.format = kind
+        yield from (read_parlai if kind == "parlai" else read_ubuntu_v1)(source.lines(scan), scan)
+    elif kind == "json" or (kind != "csv" and _is_json(head, source.suffix)):
+        yield from read_values(json_records(source, head, scan), scan)
+    elif layout := find_layout(head, options):
+        if len(layout.header) == 1 and source.suffix not in _TABLE_SUFFIXES:
+            below = (item for item in source.lines(scan) if item[0] > layout.header_line)
+            yield from read_values(below, scan)
+        else:
+            yield from read_values(delimited_rows(source, layout, scan), scan)
+    elif kind == "replies" or (
+        kind == "auto" and source.suffix not in _TABLE_SUFFIXES and not _is_table(head)
+    ):
+        yield from read_values(source.lines(scan), scan)
+    else:
+        rows = [row for separator in SEPARATORS for row in top_rows(head, separator)[:5]]
+        line, cells = max(rows, key=lambda row: _header_likeness(names_in(row[1])), default=(1, []))
+        scan.bad(line, unknown_columns(names_in(cells), options), "unknown file")
+
+
+def _recognise(head: str, suffix: str) -> str:
+    """The formats that neither JSON keys nor a header announce."""
+    if _JSON.match(head):
+        return "json"
+    if _PARLAI.match(head):
+        return "parlai"
+    if _UBUNTU_V1.match(head):
+        return "ubuntu-v1"
+    return "rasa" if suffix in (".yml", ".yaml") or _RASA.search(head) else "auto"
+
+
+def _is_json(head: str, suffix: str) -> bool:
+    return suffix in _JSON_SUFFIXES or bool(_JSON.match(head))
+
+
+def _header_likeness(names: list[str]) -> int:
+    return sum(0 < len(name) < 30 and name[0].isalpha() for name in names)
+
+
+def _is_table(head: str) -> bool:
+    """Tells a table with unknown columns from prose, whose separators have a space after them."""
+    lines = [line.strip() for line in head.split("\n") if line.strip()][:20]
+    if sum("\t" in line or line.startswith('{"') for line in lines) * 2 > len(lines):
+        return True
+    return len(lines) > 1 and any(
+        re.search(rf"[^\d\s]{re.escape(separator)}\S", lines[0])
+        and all(separator in line for line in lines[:2])
+        and len({len(cells) for _, cells in top_rows(head, separator)[:5]}) == 1
+        for separator in SEPARATORS
+    )

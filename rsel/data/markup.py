@@ -1,0 +1,94 @@
+"""HTML to text. Angle brackets that are not HTML, as in <email> or a < b, stay."""
+
+import html
+import re
+from html.parser import HTMLParser
+
+_PARAGRAPHS = {"p", "ul", "ol", "table", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"}
+_LINES = {"div", "li", "tr", "hr", "dl", "dt", "dd", "section", "article", "header", "footer"}
+_HIDDEN = {"head", "style", "script", "title"}
+_OTHER = (
+    "a|b|i|u|s|em|strong|span|font|small|big|sub|sup|code|tt|mark|del|ins|strike|center|br|wbr|"
+    "img|figure|figcaption|html|body|meta|link|thead|tbody|tfoot|td|th|col|colgroup|o:p"
+)
+_NAME = "|".join([*sorted(_PARAGRAPHS | _LINES | _HIDDEN), _OTHER])
+_IS_HTML = re.compile(rf"</(?:{_NAME})>|<(?:br|hr|p) ?/?>|<img\s[^<>]*>", re.I)
+_NOT_A_TAG = re.compile(rf"<(?!/?(?:{_NAME})(?:\s[^<>]*)?/?>|!--|!doctype)", re.I)
+_HAS_LAYOUT = re.compile(r"<(?:br|p|div|li|tr)\b", re.I)
+_CODE = re.compile(r"```.*?```|`[^`\n]+`", re.S)
+_ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
+_BARE_AMPERSAND = re.compile(r"&(?!#?\w{1,31};)")
+_MAIL_PART = re.compile(r"gmail_quote|yahoo_quoted|moz-cite-prefix|signature|^cite$", re.I)
+
+
+def strip_html(text: str) -> str:
+    """Markup inside backticks is the subject of the message, not its layout, and stays."""
+    if not _IS_HTML.search(_CODE.sub("", text)):
+        return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    text = _CODE.sub(lambda code: code[0].replace("<", "&lt;"), text)
+    text = _NOT_A_TAG.sub("&lt;", _BARE_AMPERSAND.sub("&amp;", text))
+    parser = _Text(keep_lines=not _HAS_LAYOUT.search(text))
+    parser.feed(text)
+    parser.close()
+    return "".join(parser.parts)
+
+
+class _Text(HTMLParser):
+    def __init__(self, keep_lines: bool) -> None:
+        super().__init__()
+        self.parts: list[str] = []
+        self.keep_lines = keep_lines
+        self.in_pre = False
+        self.breaks = 0  # Line ends owed before the next text.
+        self.hidden_tag, self.hidden_depth = "", 0
+        self.link, self.link_start = "", 0
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if self.hidden_depth:
+            self.hidden_depth += tag == self.hidden_tag
+        elif tag in _HIDDEN or (
+            tag in ("div", "blockquote", "table")
+            and any(k in ("class", "id", "type") and _MAIL_PART.search(v or "") for k, v in attrs)
+        ):
+            self.hidden_tag, self.hidden_depth = tag, 1
+        elif tag == "br":
+            self.breaks += 1
+        elif tag == "a":
+            self.link, self.link_start = dict(attrs).get("href") or "", len(self.parts)
+        elif tag in ("td", "th"):
+            self.handle_data(" ")
+        else:
+            self._edge(tag)
+            self.in_pre |= tag == "pre"
+            if tag == "li":
+                self.handle_data("- ")
+
+    def handle_endtag(self, tag: str) -> None:
+        if self.hidden_depth:
+            self.hidden_depth -= tag == self.hidden_tag
+        elif tag == "a":
+            # "Click here" is no use as a reply without its address.
+            if self.link.startswith("http"):
+                address = self.link.partition("//")[2].removeprefix("www.").rstrip("/")
+                if address not in "".join(self.parts[self.link_start :]):
+                    self.handle_data(f" ({self.link})")
+            self.link = ""
+        else:
+            self._edge(tag)
+            self.in_pre &= tag != "pre"
+
+    def handle_data(self, data: str) -> None:
+        if self.hidden_depth:
+            return
+        if not (self.keep_lines or self.in_pre):
+            data = re.sub(r"[ \t\n]+", " ", data)
+            if self.breaks or not self.parts or self.parts[-1].endswith(" "):
+                data = data.lstrip(" ")
+        if data:
+            self.parts.append("\n" * self.breaks + data)
+            self.breaks = 0
+
+    def _edge(self, tag: str) -> None:
+        after_bullet = bool(self.parts) and self.parts[-1].endswith("\n- ")
+        if not after_bullet:
+            self.breaks = max(self.breaks, 2 if tag in _PARAGRAPHS else int(tag in _LINES))

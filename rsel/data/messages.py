@@ -1,0 +1,172 @@
+"""From single messages to turns: the one place that drops, orders and joins them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import pairwise
+
+from rsel.data.columns import Columns
+from rsel.data.options import MAX_MESSAGES, ReadOptions
+from rsel.data.scan import Row, Scan
+from rsel.data.speakers import ROLE_WORDS, Speaker, identify
+from rsel.data.text import clean
+from rsel.data.values import as_flag, as_id, as_metadata, as_text, keyword, shown
+from rsel.dialogue import Context, Conversation, Role, Turn
+from rsel.errors import RselError
+
+_UNHEARD = {"note": "internal note", "system": "system message", "tool": "tool call or result"}
+_NAME_KEYS = ("name", "display_name", "username", "email")
+
+
+@dataclass(slots=True)
+class Message:
+    speaker: Speaker
+    text: str
+    """Already cleaned."""
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    authors: tuple[str, ...] = ()
+    people: tuple[tuple[str, Role], ...] = ()
+    """Others whom the message's row names."""
+    time: datetime | None = None
+    position: int = 0
+
+
+def message_from_row(row: Row, columns: Columns, options: ReadOptions) -> Message:
+    """Everything but the time, whose reading can depend on the rest of the file."""
+    who = row.get(columns.speaker or "")
+    text = text_of(row.get(columns.text or ""))
+    metadata = as_metadata(row, columns.rest) if columns.rest else {}
+    if columns.plain and isinstance(who, str) and who in ROLE_WORDS:
+        return Message(identify(options, who), text, metadata)
+
+    authors = [name for column in columns.authors for name in names_of(row.get(column))]
+    if isinstance(who, dict):
+        authors += names_of(who)
+        who = who.get("role") or who.get("type")
+    elif columns.true_side and (side := as_flag(who, columns.speaker or "")) is not None:
+        who = "user" if side == (columns.true_side == "user") else "assistant"
+    label = as_id(who)
+    if label and keyword(label) not in ROLE_WORDS:
+        authors.append(label)
+
+    kind = ROLE_WORDS.get(keyword(as_text(row.get(columns.kind or ""))))
+    speaker: Speaker
+    if _flag(row, columns.private) or _flag(row, columns.public) is False:
+        speaker = "note"
+    elif kind in ("note", "system", "tool"):
+        speaker = kind
+    elif kind == "bot" or _flag(row, columns.bot):
+        speaker = identify(options, "bot", tuple(authors))
+    else:
+        author_id = as_id(row.get(columns.author_id or ""))
+        speaker = identify(options, label, (*authors, author_id) if author_id else tuple(authors))
+    return Message(speaker, text, metadata, tuple(authors), people_of(row, columns))
+
+
+def _flag(row: Row, column: str | None) -> bool | None:
+    return as_flag(row.get(column), column) if column else None
+
+
+def names_of(author: object) -> tuple[str, ...]:
+    """The names in an author field, which is a name or an object that describes a person."""
+    values = [author.get(key) for key in _NAME_KEYS] if isinstance(author, dict) else [author]
+    return tuple(name for value in values if isinstance(value, str) and (name := as_text(value)))
+
+
+def people_of(row: Row, columns: Columns) -> tuple[tuple[str, Role], ...]:
+    return tuple((name, side) for key, side in columns.people for name in names_of(row.get(key)))
+
+
+def text_of(content: object) -> str:
+    """The cleaned text of a string, a number, or a list of parts of which some are text."""
+    if isinstance(content, str):
+        return clean(content)
+    if isinstance(content, list):
+        parts = [part.get("text") if isinstance(part, dict) else part for part in content]
+        if all(part is None or isinstance(part, str) for part in parts):
+            return clean("\n".join(part for part in parts if part))
+    elif isinstance(content, dict):
+        for key in ("text", "parts", "body"):
+            if isinstance(content.get(key), str | list):
+                return text_of(content[key])
+    elif isinstance(content, bytes):
+        return clean(content.decode(errors="replace"))
+    else:
+        return as_text(content)
+    raise RselError(f"expected text, found {shown(content)}", "write the message as a string.")
+
+
+def check_length(count: int) -> None:
+    if count > MAX_MESSAGES:
+        raise RselError(
+            f"a conversation has more than {MAX_MESSAGES:,} messages, which is the limit",
+            "split it, or name the column that separates conversations with --conversation-column.",
+        )
+
+
+def in_time_order(messages: list[Message]) -> list[Message]:
+    """Oldest first. A message without a time stays behind the one that it follows."""
+    times = [message.time for message in messages if message.time]
+    if all(earlier <= later for earlier, later in pairwise(times)):
+        return messages
+    if all(earlier >= later for earlier, later in pairwise(times)):
+        return messages[::-1]  # Newest first, so messages of the same minute are reversed too.
+    last, keyed = times[0], []
+    for message in messages:
+        last = message.time or last
+        keyed.append((last, message))
+    return [message for _, message in sorted(keyed, key=lambda pair: pair[0])]
+
+
+def numbered(messages: Iterable[Message]) -> list[Message]:
+    """The messages of one conversation, given in the file's order, with positions and in order."""
+    result = list(messages)
+    for position, message in enumerate(result):
+        message.position = position
+    return in_time_order(result)
+
+
+def join(messages: list[Message], scan: Scan) -> Context:
+    """Drop what the customer never saw and make one turn of each run of one side's messages."""
+    check_length(len(messages))
+    scan.report.messages += len(messages)
+    turns: list[Turn] = []
+    runs: dict[int, list[str]] = {}
+    previous = None
+    for message in messages:
+        speaker = message.speaker
+        if speaker in _UNHEARD:
+            scan.drop(_UNHEARD[speaker])
+        elif not message.text:
+            scan.drop("message without text")
+        elif speaker == previous:
+            runs.setdefault(len(turns) - 1, [turns[-1].text]).append(message.text)
+        else:
+            previous = speaker
+            role: Role = "user" if speaker == "user" else "assistant"
+            bot = speaker == "bot"
+            turns.append(
+                Turn(role, message.text, message.position, bot, message.time, message.metadata)
+            )
+            if bot:
+                scan.report.notes["automatic turn, kept as context only"] += 1
+    for index, texts in runs.items():
+        turns[index] = replace(turns[index], text="\n".join(texts))
+    return tuple(turns)
+
+
+def conversation(
+    id: str | None,
+    messages: list[Message],
+    scan: Scan,
+    metadata: Mapping[str, str] | None = None,
+    people: Iterable[tuple[str, Role]] = (),
+) -> Conversation:
+    names = dict(people)
+    for message in messages:
+        if message.people:
+            names.update(message.people)
+        if message.authors and message.speaker in ("user", "assistant", "note"):
+            side: Role = "user" if message.speaker == "user" else "assistant"
+            names.update(dict.fromkeys(message.authors, side))
+    return Conversation(id, join(messages, scan), metadata or {}, names)

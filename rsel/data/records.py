@@ -1,0 +1,114 @@
+"""Hands JSON values and table rows to the reader of their format."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any
+
+from rsel.data.chat import SHAPE, read_chat, read_sgd
+from rsel.data.dstc7 import read_dstc7
+from rsel.data.intercom import read_intercom
+from rsel.data.lists import read_list
+from rsel.data.pairs import read_pair, read_reply
+from rsel.data.scan import Record, Scan, Values
+from rsel.data.shapes import shape_of, unknown_columns
+from rsel.data.slack import SlackThreads
+from rsel.data.table import MessageTable
+from rsel.data.twcs import Tweets
+from rsel.data.ubuntu import read_ubuntu_v2
+from rsel.data.values import shown
+from rsel.data.zendesk import read_ticket
+from rsel.dialogue import Conversation
+from rsel.errors import DataError, RselError
+
+Gatherer = MessageTable | Tweets | SlackThreads
+
+_WHOLE: dict[str, Callable[[Any, Scan], Record]] = {
+    "chat": read_chat,
+    "sgd": read_sgd,
+    "lists": read_list,
+    "replies": read_reply,
+    "zendesk": read_ticket,
+    "intercom": read_intercom,
+    "dstc7": read_dstc7,
+}
+_GATHERED: dict[str, Callable[[Scan], Gatherer]] = {
+    "table": MessageTable,
+    "chatwoot": MessageTable,
+    "twcs": Tweets,
+    "slack": SlackThreads,
+}
+_TOO_DEEP = RselError("the record is nested too deeply", "keep it to a few hundred levels.")
+
+
+def read_values(values: Values, scan: Scan) -> Iterator[Record]:
+    """The first record that is understood gives the file its format."""
+    forced = scan.options.format if scan.options.format not in ("auto", "json", "csv") else None
+    for line, value in values:
+        if shape := forced or shape_of(value, scan.options):
+            break
+        scan.bad(line, _not_a_record(value, scan))
+    else:
+        return
+    scan.file.format = shape
+    values = chain([(line, value)], values)
+    if shape == "ubuntu-v2":
+        yield from read_ubuntu_v2(values, scan)
+    elif shape in _GATHERED:
+        gatherer = _GATHERED[shape](scan)
+        gather(values, gatherer, scan)
+        yield from gatherer
+    else:
+        for line, value in values:
+            try:
+                records = _read_whole(value, shape, bool(forced), scan)
+            except RselError as fault:
+                scan.bad(line, fault)
+            except RecursionError:
+                scan.bad(line, _TOO_DEEP)
+            else:
+                yield from records
+
+
+def gather(values: Values, gatherer: Gatherer, scan: Scan) -> None:
+    for line, value in values:
+        try:
+            if not isinstance(value, dict):
+                raise RselError(f"expected a message, found {shown(value)}", "remove the record.")
+            gatherer.add(line, value)
+        except DataError:
+            raise
+        except RselError as fault:
+            scan.bad(line, fault)
+        except RecursionError:
+            scan.bad(line, _TOO_DEEP)
+
+
+def _read_whole(value: Any, usual: str, forced: bool, scan: Scan) -> list[Record]:
+    # Self-contained records may be mixed. A stray text among them is damage, not a reply.
+    shape = usual if forced else shape_of(value, scan.options)
+    if shape not in (*_WHOLE, "faq") or (shape == "replies" and not _names_a_reply(value)):
+        shape = usual
+    if not isinstance(value, dict) and shape not in ("chat", "replies"):
+        raise _not_a_record(value, scan)
+    return list(read_pair(value, scan)) if shape == "faq" else [_WHOLE[shape](value, scan)]
+
+
+def _names_a_reply(value: Any) -> bool:
+    return isinstance(value, dict) and not value.keys().isdisjoint(("reply", "response", "answer"))
+
+
+def _not_a_record(value: Any, scan: Scan) -> RselError:
+    if isinstance(value, dict):
+        return unknown_columns(list(value), scan.options)
+    return RselError(f"expected a JSON object, found {shown(value)}", SHAPE)
+
+
+def read_one(value: Any, scan: Scan) -> Conversation:
+    """A single self-contained record that is already in memory."""
+    try:
+        records = _read_whole(dict(value), "chat", False, scan)
+    except RecursionError:
+        raise _TOO_DEEP from None
+    if len(records) != 1 or not isinstance(records[0], Conversation):
+        raise RselError("the record is not one conversation", SHAPE)
+    return records[0]

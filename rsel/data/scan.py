@@ -1,0 +1,55 @@
+"""The state of one pass over one file, which every reader receives."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any, Literal
+
+from rsel.data.options import DEFAULTS, ReadOptions
+from rsel.data.report import FileReport, ReadReport
+from rsel.data.values import as_text
+from rsel.dialogue import CandidateList, Conversation
+from rsel.errors import DataError, RselError
+
+Record = Conversation | CandidateList
+Row = dict[str, Any]
+Values = Iterator[tuple[int, Any]]
+"""Parsed JSON values or table rows, each with the 1-based line on which it starts."""
+Wanted = Literal["conversations", "lists", "any"]
+
+
+@dataclass(slots=True)
+class Scan:
+    options: ReadOptions = DEFAULTS
+    report: ReadReport = field(default_factory=ReadReport)
+    file: FileReport = field(default_factory=lambda: FileReport("input"))
+    on_bad: Callable[[DataError], None] | None = None
+    wanted: Wanted = "any"
+    records: int = 0
+    """How many records have asked for an id."""
+
+    def error(self, line: int | None, problem: str, fix: str) -> DataError:
+        return DataError(self.file.name, line, problem, fix)
+
+    def bad(self, line: int | None, fault: RselError, reason: str = "bad row") -> None:
+        """Stop at a fault that spoils one row only, or count it if bad rows are to be skipped."""
+        error = self.error(line, fault.problem, fault.fix)
+        if not self.options.skip_bad:
+            raise error from None
+        self.drop(reason)
+        if self.on_bad:
+            self.on_bad(error)
+
+    def drop(self, reason: str, count: int = 1) -> None:
+        if count:
+            self.report.dropped[reason] += count
+
+    def id(self, given: object = None) -> str:
+        """The next record's own id, else one made of the file's name and the record's number."""
+        self.records += 1
+        return as_text(given) or f"{self.stem}:{self.records}"
+
+    @property
+    def stem(self) -> str:
+        path = PurePath(self.file.name)
+        return as_text((path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem)

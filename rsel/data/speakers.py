@@ -1,0 +1,73 @@
+"""Who is speaking: the customer, an agent, a bot, or nobody that the customer hears."""
+
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from rsel.data.options import ReadOptions
+from rsel.data.values import keyword, shown
+from rsel.errors import RselError
+
+Speaker = Literal["user", "assistant", "bot", "note", "system", "tool"]
+
+_WORDS: dict[Speaker, str] = {
+    "user": "user customer client human enduser visitor lead contact requester caller guest buyer "
+    "shopper consumer prompter usr cust inbound incoming in received question q kunde cliente "
+    "用户 客户 顾客 买家 访客",
+    "assistant": "assistant agent admin support staff operator rep representative advisor adviser "
+    "teammate team helpdesk seller supportagent customersupport customerservice humanagent "
+    "liveagent csr gpt chatgpt model ai outbound outgoing out sent answer agente mitarbeiter "
+    "客服 坐席 卖家",
+    "bot": "bot chatbot agentbot autoreply autoresponder automation automated automatic template "
+    "trigger virtualagent aiagent 机器人",
+    "note": "note internal internalnote private privatenote internalcomment whisper 备注",
+    "system": "system developer event activity systemevent systemmessage action 系统",
+    "tool": "tool function functioncall observation toolcall toolresult toolresponse ipython",
+}
+ROLE_WORDS = {word: speaker for speaker, words in _WORDS.items() for word in words.split()}
+
+
+def chosen(options: ReadOptions, *names: str) -> Speaker | None:
+    """The side that --bot, --agent or --customer gives to any of these names of one author."""
+    if options.bots and _matches(options.bots, names):
+        return "bot"
+    if options.agents and _matches(options.agents, names):
+        return "assistant"
+    if options.customers and _matches(options.customers, names):
+        return "user"
+    return None
+
+
+def by_elimination(options: ReadOptions) -> Speaker | None:
+    """Once one side has been named, everybody else is on the other."""
+    if bool(options.agents) == bool(options.customers):
+        return None
+    return "user" if options.agents else "assistant"
+
+
+def identify(options: ReadOptions, label: str, authors: tuple[str, ...] = ()) -> Speaker:
+    """The speaker of a message whose speaker field holds `label`, a role or a name."""
+    known = ROLE_WORDS.get(keyword(label))
+    if known in ("note", "system", "tool"):
+        return chosen(options, label) or known
+    speaker = chosen(options, label, *authors) or known
+    if speaker is None and not keyword(label) and not authors:
+        raise RselError("a message has no speaker", "fill in its role, or pass --skip-bad.")
+    speaker = speaker or by_elimination(options)
+    if speaker is None:
+        raise RselError(
+            f"cannot tell whether the speaker {shown(label or authors[0])} is a customer or an "
+            "agent",
+            'use the roles "user" and "assistant", or name each agent with --agent NAME.',
+        )
+    return speaker
+
+
+def _matches(patterns: tuple[str, ...], names: tuple[str, ...]) -> bool:
+    return any(
+        fnmatchcase(name.casefold(), pattern.casefold())
+        if "*" in pattern
+        else keyword(name) == keyword(pattern)
+        for pattern in patterns
+        for name in names
+        if name
+    )
