@@ -21,7 +21,7 @@ from rsel.privacy import Redactor, find_specifics
 
 LABEL = re.compile(r"\[\[(\w+)\|(.+?)\]\]")
 TOKEN = re.compile(r"\{\w+\}|[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|\S")
-TITLES = {"Mr", "Mrs", "Ms", "Dr", *"先生女士"}  # Removing or leaving a title is equally right.
+TITLES = {"Frau", "Mr", "Mrs", "Ms", "Dr", *"先生女士"}  # Right if removed or left.
 Labelled = list[tuple[str, tuple[int, str] | None]]
 """Each token of a turn, with the number and kind of the label that covers it."""
 
@@ -123,11 +123,11 @@ def survey(path: Path) -> None:
 
 
 @click.command()
-@click.argument("part", type=click.Choice(["dev", "test", "corpus"]))
+@click.argument("part", type=click.Choice(["dev", "test", "hard", "corpus"]))
 @click.argument("corpora", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--show", is_flag=True, help="Print each labelled turn that has a fault.")
 def main(part: str, corpora: tuple[Path, ...], show: bool) -> None:
-    """Measure on the dev or test part, or survey CORPORA of gzip JSON Lines dialogues."""
+    """Measure on a part of the set, or survey CORPORA of gzip JSON Lines dialogues."""
     if part != "corpus":
         measure(part, show)
     for path in corpora:

@@ -10,7 +10,7 @@ from rsel.privacy.names import Mention
 from rsel.privacy.values import GUESS, SECRET, Value, key_of
 
 _PLACEHOLDER = pattern(r"(?<!\{)\{([a-z_]+)\}(?!\})")
-_TITLED = pattern(r"(?:mrs?|ms|mx|miss|dr|prof)\b|.*(?:先生|女士|小姐)$", re.I)
+_TITLED = pattern(r"(?:mrs?|ms|mx|miss|dr|prof|herr|frau|mme|sra)\b|.*(?:先生|女士|小姐)$", re.I)
 _SPOKEN_TO = pattern(
     r"(?:^|[,，.!?。！\n]|\{handle\}|您好|你好|的|\b(?:hi|hello|hey|hiya|dear|there|again|back"
     r"|morning|afternoon|evening|thanks|thank you|cheers"

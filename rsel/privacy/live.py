@@ -16,7 +16,25 @@ from rsel.privacy.values import GUESS, Value, find_values, key_of
 
 _NAME_PART = pattern(rf"{WORD}|[{UNSPACED}]+")
 _UNSPACED = pattern(f"[{UNSPACED}]")
-_TITLES = {"mr", "mrs", "ms", "mx", "miss", "dr", "prof", "van", "von", "de", "del", "la", "der"}
+_TITLES = {
+    "mr",
+    "mrs",
+    "ms",
+    "mx",
+    "miss",
+    "dr",
+    "prof",
+    "herr",
+    "frau",
+    "mme",
+    "sra",
+    "van",
+    "von",
+    "de",
+    "del",
+    "la",
+    "der",
+}
 
 
 @dataclass(frozen=True, slots=True)

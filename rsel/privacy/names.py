@@ -26,6 +26,7 @@ _RELATIVE = (
 _CUE = pattern(
     rf"""\b(?=[abcdfghimnoprstuwy])(?:
       (?P<named>my\ (?:(?:first|last|full|sur)\ ?)?name(?:\ is|'?s|:)
+        | surname(?:\ is|'s)
         | (?:(?:first|last|full|customer)\ |sur|(?<!\w\ ))name\ ?:)
     | (?P<self>i'?m|i\ am|this\ is|it'?s|call\ me|(?:chatting|speaking|talking)\ (?:with|to))
     | (?P<hello>hi|hello|hey|hiya|dear|hola|hallo|bonjour|greetings|welcome\ back
@@ -33,18 +34,20 @@ _CUE = pattern(
     | (?P<closing>regards|sincerely|faithfully|best(?:\ wishes)?|warmly|yours(?:\ truly)?)
     | (?P<polite>(?:thanks|thank\ you|sorry|apologi[sz]es?|welcome)\ (?:for|about|to)
             (?:\ [a-z]+){{1,5}}(?=,)
-        | sorry|welcome|no\ (?:problem|worries)|sure\ thing|of\ course|any\ ?time|meet\ you
+        | sorry|apologies|welcome|no\ (?:problem|worries)|sure\ thing|of\ course|any\ ?time|meet\ you
         | (?:good)?bye|(?:great|good|nice|lovely)\ (?:day|weekend))
     | (?P<thanks>(?:thanks|thank\ you|cheers)(?:\ so\ much|\ very\ much|\ a\ lot|\ again)?)
     | (?P<third>(?:my|our|your)\ (?P<relative>{_RELATIVE})|under\ the\ name(?:\ of)?
+        | (?P<staff>(?:spoke|spoken|talked|chatted)\ (?:to|with))
         | (?:passenger|recipient|cardholder)(?:\ name)?(?:\ is|\ to|:))
-    | (?=(?P<titled>mrs?|ms|mx|miss)\b)
+    | (?=(?P<titled>mrs?|ms|mx|miss|herr|frau|mme|sra)\b)
     )(?(titled)|(?P<gap>[,!]?\s{{1,4}}|,)\*{{0,2}})""",
     re.X,
 )
 _WORD = pattern(WORD)
-_TITLE = pattern(r"(?:(?:[Mm]rs?|Ms|Mx|Dr|Prof)(?:\. ?| )|Miss )(?=\w)")
+_TITLE = pattern(r"(?:(?:[Mm]rs?|Ms|Mx|Dr|Prof|Mme|Sra)(?:\. ?| )|(?:Miss|Herr|Frau) )(?=\w)")
 _TITLE_BEFORE = pattern(r"\b(?:[Mm]rs?|[Mm]s|Mx|[Dd]r|Prof|Miss)\.? ?$")
+_WORD_BEFORE = pattern(rf"\b({WORD}) $")
 _NEXT_WORD = pattern(rf" (?:(?:van|von|de|del|da|di|der|la|bin|al) |[A-Z]\. ){{0,2}}({WORD})")
 _JOINED = pattern(r"[\w@/=(]|[.:]\w|'(?:t|m|re|ve)\b")
 _CLOSED = pattern(r" ?(?:[^\w\s'’&({$#\"]|\n|$)")
@@ -53,6 +56,14 @@ _INTRODUCES = pattern(r",? (?:here|speaking|from|with|again)\b")
 _OPENS = pattern(r"(?:^|[.!?,:\n]|@\w+|\}|\b(?:hi|hello|hey|morning|there|and))\s*$")
 _OPENS_SENTENCE = pattern(r"(?:^|[!?\n]|(?<!\b[A-Z])(?<!\b[DS][rt])\.|^@\w+)\s*$")
 _GROUP = pattern(r" (?:customers?|members?|users?|team|support|people|folks|fans?)\b")
+_CAPITAL_BEFORE = pattern(r"\b([A-Z0-9][\w'’]*)(?:,|(?<=\b[A-Z])\.)? (?:(?:and|&|of|with|-) )?$")
+_TITLE_OPENER = pattern(
+    r"(?:\b(?:[Tt]he|by|at|in|about|called|named|album|song|movie|film|[Pp]lay|playing|watch"
+    r"|St\.|Dr\.) |[/\"-])$"
+)
+_TITLE_GOES_ON = pattern(
+    r"(?:['’][sS]|,)? (?:(?:and|&|of|the|de|van|la|in) ){0,2}(?!I\b)[A-Z]| by |['’]s(?! [a-z])"
+)
 _BUSINESS = pattern(r"['’]s [A-Z]")
 _SIGNATURE = pattern(
     rf"(?:\^ ?|(?<=\s)[/*](?=[A-Z]{{2,3}}\b)|(?<=\s)(?P<dash>--?|[–—~]) ?)(?P<name>{WORD})"
@@ -86,8 +97,6 @@ class NameFinder:
         """Names that the turn itself shows to be names."""
         low = lower(text)
         found = [m for cue in _CUE().finditer(low) if (m := self._after(cue, text, low, role))]
-        if not self._given.isdisjoint(_WORD().findall(low)):
-            found += self._given_names(text, low, role)
         if role == "assistant" and (signed := _SIGNATURE().search(text, max(0, len(text) - 80))):
             name = signed["name"]
             opens = before(_OPENS_SENTENCE(), text, signed.start())
@@ -104,6 +113,8 @@ class NameFinder:
             short = 0 < len(parts) < 5 and all(map(_WORD().fullmatch, parts))
             if short and self._could_be_name(parts[0]) and self._function.isdisjoint(low.split()):
                 found.append(Mention(0, len(answer), role))
+        if not self._given.isdisjoint(_WORD().findall(low)):
+            found += self._given_names(text, low, role)
         return found
 
     def known(self, text: str, people: Mapping[str, Person]) -> Iterator[Mention]:
@@ -123,7 +134,17 @@ class NameFinder:
                 if not (title or in_full or self._stands_as_name(text, start, end)):
                     continue
             last_end = end
+            if text[start].isupper():  # The rest of the name may be new.
+                end = self._extend(text, end)
+                first = before(_WORD_BEFORE(), text, start)
+                if first and not title and self._opens_name(text, first):
+                    start = first.start()
             yield Mention(title.start() if title else start, end, people[word], sure=False)
+
+    def _opens_name(self, text: str, word: re.Match[str]) -> bool:
+        if before(_OPENS_SENTENCE(), text, word.start()):
+            return self._is_given(word[1])
+        return word[1].istitle() and self._could_be_name(word[1])
 
     def _stands_as_name(self, text: str, start: int, end: int) -> bool:
         """Tell "Thanks, Mark" and "I told Mark" from "Mark it as a gift" and "due in April"."""
@@ -189,7 +210,7 @@ class NameFinder:
             return Mention(start, end, role if own else "other", own)
         if cue["third"]:
             colleague = role == "assistant" and cue["relative"] and not cue[0].startswith("your")
-            person: Person = "colleague" if colleague else "other"
+            person: Person = "colleague" if colleague or cue["staff"] else "other"
             return Mention(start, end, person) if given or capital else None
         if cue["self"]:
             speaker = listener if text[end : end + 1] == "?" else role  # "Am I talking to Dana?"
@@ -242,11 +263,26 @@ class NameFinder:
                 continue
             if before(_NAMES_SOMEONE(), text, start):
                 yield Mention(start, self._extend(text, end), "other", sure=False)
-            elif role == "assistant" and _CLOSED().match(text, end):
+                continue
+            if role == "assistant" and _CLOSED().match(text, end):
                 opens = before(_OPENS_SENTENCE(), text, start)
                 if opens and start > 20 and _ENDS().match(text, end):
                     yield Mention(start, end, "assistant", sure=False)
-                elif (opens and text[end : end + 1] == ",") or (
+                    continue
+                if (opens and text[end : end + 1] == ",") or (
                     before(_VOCATIVE(), text, start) or _DECORATED().match(text, end)
                 ):
                     yield Mention(start, end, "user", sure=False)
+                    continue
+            if self._stands_alone(text, start, end):
+                yield Mention(start, end, "other", sure=False)
+
+    def _stands_alone(self, text: str, start: int, end: int) -> bool:
+        """A lone given name is someone's; next to a capital it may be a star's or a shop's."""
+        capital = before(_CAPITAL_BEFORE(), text, start)
+        return (
+            text[start:end].istitle()
+            and (capital is None or lower(capital[1]) in self._function)
+            and not before(_TITLE_OPENER(), text, start)
+            and not _TITLE_GOES_ON().match(text, end)
+        )

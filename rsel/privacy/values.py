@@ -94,11 +94,16 @@ _UNIT = pattern(
     re.I,
 )
 _TECHNICAL = pattern(
-    r"(?:[=$€£¥:.\[-]|\b(?:bug|issue|pr|error|code|colou?r|size|version|build|isbn|of)\W{0,3})$",
+    r"(?:[=$€£¥:.\[-]|\b(?:bug|issue|pr|error|code|colou?r|size|version|build|isbn|of"
+    r"|part|model|sku|item|article|firmware|pid|line|sector|block)s?\W{0,3})$",
     re.I,
 )
 _AND = pattern(r"[,/、，和] ?|,? (?:and|or|&) ")
 _SECRETS = {"ssn", "pin", "password", "passcode", "otp", "verification", "cvv", "cvc", "验证码"}
+_LONG = pattern(
+    r"(?!KB|CVE|ISO|RFC|(?:19|20)\d\d[01]\d[0-3]\d$)"
+    r"(?:\d{6,}|[A-Z]{1,4}-?\d{5,}|(?=.{10})\d{2,}(?:-\d{3,}){2,})"
+)
 _STREET = pattern(r"\d(?: [\w.]+){0,3} (?:[A-Z][\w.]+|street|avenue|road),? $")
 _MASKED = pattern(r"(?:[*•xX]{4}[ -]?)+$")
 
@@ -266,7 +271,11 @@ def _guess(text: str, start: int, token: str, digits: int) -> str:
     """The kind of a token that nothing introduces."""
     if digits < 4:
         return ""
-    if digits == 4 and (token[:4].lower() == "xxxx" or before(_MASKED(), text, start)):
+    if digits == 4 and (
+        token[:4].lower() == "xxxx"
+        or before(_MASKED(), text, start)
+        or text.startswith(" at the end", start + 4)
+    ):
         return "card_number"
     if before(_TECHNICAL(), text, start):
         return ""
@@ -274,7 +283,7 @@ def _guess(text: str, start: int, token: str, digits: int) -> str:
         return "" if before(_STREET(), text, start) else "order_number"
     if re.fullmatch(r"(?:ORD|INV|PO|SO)[-_]?[\d-]+", token):
         return "order_number"
-    long = digits >= 9 and re.fullmatch(r"[A-Z]{0,4}-?\d+", token) and not token.endswith("0000")
+    long = _LONG().fullmatch(token) and not token.endswith("000")
     if long or re.fullmatch(r"(?:RMA|TKT|INC|REF|REQ|CASE|CLM)[-_]?[\d-]+", token):
         return "reference_number"
     return ""

@@ -60,6 +60,9 @@ def said(text, role="assistant"):
         ("Hi **Dana**, is this Tom Beck?", "Hi **{name}**, is this {name}?"),
         ("Am I speaking with Dana?", "Am I speaking with {name}?"),
         ("Hi dana.whitfield, ok", "Hi {handle}, ok"),
+        ("I pushed 583920 to Piotr for you", "I pushed {reference_number} to {name} for you"),
+        ("Hi Dana, it is for Dana Whitfield", "Hi {name}, it is for {name}"),
+        ("Hi Mr Okonkwo, I have Adaeze Okonkwo", "Hi {name}, I have {name}"),
         ("客服小林为您服务", "客服{agent_name}为您服务"),
     ],
 )
@@ -76,6 +79,8 @@ def test_personal_values_become_placeholders(text, expected):
         "Hi there, I'm sorry. Thanks, Customer Care",
         "Hello Team, I am Italian and this is Urgent.",
         "Hi Acme customer, welcome",
+        "Red Joan and Wild Nights with Emily, or a table at Alice's?",
+        "Install KB5034441 on build 220915 from 20230914",
         "Hey Pillow Talk sounds good.",
         "A table at Mr. Tipple's Recording Studio in Atlanta, Georgia.",
         "Dr. Gregory P. Rosa, MD is at 450 Sutter Street #2340.",
