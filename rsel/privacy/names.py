@@ -34,7 +34,8 @@ _CUE = pattern(
     | (?P<closing>regards|sincerely|faithfully|best(?:\ wishes)?|warmly|yours(?:\ truly)?)
     | (?P<polite>(?:thanks|thank\ you|sorry|apologi[sz]es?|welcome)\ (?:for|about|to)
             (?:\ [a-z]+){{1,5}}(?=,)
-        | sorry|apologies|welcome|no\ (?:problem|worries)|sure\ thing|of\ course|any\ ?time|meet\ you
+        | sorry|apologies|welcome|no\ (?:problem|worries)|sure\ thing|of\ course|any\ ?time
+        | meet\ you
         | (?:good)?bye|(?:great|good|nice|lovely)\ (?:day|weekend))
     | (?P<thanks>(?:thanks|thank\ you|cheers)(?:\ so\ much|\ very\ much|\ a\ lot|\ again)?)
     | (?P<third>(?:my|our|your)\ (?P<relative>{_RELATIVE})|under\ the\ name(?:\ of)?

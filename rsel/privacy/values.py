@@ -65,8 +65,8 @@ _NO_HANDLE = {"here", "channel", "everyone", "all", "home", "work", "reboot", "m
 _SEVEN_DIGITS = pattern(r"\d(?:\D{0,2}\d){6}")
 _SHAPE = pattern(
     r"""(?<![A-Za-z0-9_+$€£¥])(?<!\d[.:/-])(?:
-      (?P<iban>[A-Z]{2}\d\d(?:\ ?[A-Z0-9]{4}){2,7}(?:\ ?[A-Z0-9]{1,3})?)
-    | (?P<tracking_number>1Z[A-Z0-9]{16}|[A-Z]{2}\d{9}[A-Z]{2}|9\d{3}(?:\ ?\d{4}){4}(?:\ ?\d\d)?)
+      (?P<tracking_number>1Z[A-Z0-9]{16}|[A-Z]{2}\d{9}[A-Z]{2}|9\d{3}(?:\ ?\d{4}){4}(?:\ ?\d\d)?)
+    | (?P<iban>[A-Z]{2}\d\d(?:\ ?[A-Z0-9]{4}){2,7}(?:\ ?[A-Z0-9]{1,3})?)
     | (?P<order_number>\d{3}-\d{7}-\d{7})
     | (?P<card_number>\d{4}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{5}|[2-6]\d{14,18})
     | (?P<national>\d{3}-\d\d-\d{4}|[1-9]\d{5}(?:19|20)\d{9}[\dXx])

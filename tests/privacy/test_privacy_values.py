@@ -63,6 +63,7 @@ def said(text, role="assistant"):
         ("I pushed 583920 to Piotr for you", "I pushed {reference_number} to {name} for you"),
         ("Hi Dana, it is for Dana Whitfield", "Hi {name}, it is for {name}"),
         ("Hi Mr Okonkwo, I have Adaeze Okonkwo", "Hi {name}, I have {name}"),
+        ("EE000000014US is waiting", "{tracking_number} is waiting"),
         ("客服小林为您服务", "客服{agent_name}为您服务"),
     ],
 )
