@@ -47,7 +47,7 @@ _QUESTION = (
     "inquiry input request context customer user frage pregunta 问题"
 )
 _ANSWER = (
-    "answer answers answertext a response responses reply replies replytext responsetext "
+    "answer answers answertext response responses reply replies replytext responsetext "
     "agentresponse agentreply agentmessage cannedresponse savedreply completion output antwort "
     "réponse respuesta 答案 回答 回复"
 )
@@ -145,7 +145,7 @@ def find_columns(names: tuple[str, ...], options: ReadOptions) -> Columns:
         bot=bot,
         question=question,
         answer=first(
-            f"{_ANSWER} agent assistant" if question and not text else _ANSWER,
+            f"{_ANSWER} a agent assistant" if question and not text else _ANSWER,
             options.answer_column,
         ),
         thread=first(_THREAD),

@@ -1,6 +1,7 @@
 """CSV and TSV. The separator is the one that gives a header of known column names."""
 
 import csv
+import io
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +15,8 @@ from rsel.data.source import Source, all_lines, check_text
 from rsel.errors import DataError, RselError
 
 SEPARATORS = ",;\t|"
+ONE_COLUMN = "\x1f"
+"""A separator that no text holds: with one column, a comma is only a comma."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,15 +29,16 @@ class Layout:
 def find_layout(head: str, options: ReadOptions) -> Layout | None:
     found = [
         Layout(separator, header[0], list(header[1]))
-        for separator in SEPARATORS
+        for separator in (ONE_COLUMN, *SEPARATORS)
         if (header := find_header(top_rows(head, separator), options))
+        and set(header[1][0]).isdisjoint(SEPARATORS if len(header[1]) == 1 else "")
     ]
     return max(found, key=lambda layout: len(layout.header), default=None)
 
 
 def top_rows(head: str, separator: str) -> list[Cells]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
-    reader = csv.reader(head.splitlines(keepends=True), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
     rows: list[Cells] = []
     with suppress(csv.Error):
         for cells in islice((cells for cells in reader if names_in(cells)), HEADER_ROWS):

@@ -4,15 +4,23 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from rsel.data.delimited import SEPARATORS, delimited_rows, find_layout, top_rows
+from rsel.data.delimited import (
+    ONE_COLUMN,
+    SEPARATORS,
+    Layout,
+    delimited_rows,
+    find_layout,
+    top_rows,
+)
 from rsel.data.grids import names_in
 from rsel.data.json_values import json_values
+from rsel.data.options import ReadOptions
 from rsel.data.parlai import read_parlai
 from rsel.data.parquet import parquet_rows
 from rsel.data.rasa import read_rasa
 from rsel.data.records import read_values
 from rsel.data.scan import Record, Scan, Values
-from rsel.data.shapes import is_record, unknown_columns
+from rsel.data.shapes import is_record, shape_of, unknown_columns
 from rsel.data.source import Source, encoding_of
 from rsel.data.ubuntu import read_ubuntu_v1
 from rsel.data.workbook import sheets
@@ -37,7 +45,7 @@ def read_file(source: Source, scan: Scan) -> Iterator[Record]:
     elif start.startswith((ZIP_MAGIC, _XLS_MAGIC)):
         for rows in sheets(source, scan):
             yield from read_values(rows, scan)
-    elif (head := decoded_head(start, scan)) is None or _OTHER_KIND.match(head):
+    elif (head := _decoded(start, scan)) is None or _OTHER_KIND.match(head):
         scan.bad(None, RselError("not a kind of file that rsel reads", _UNKNOWN), "unknown file")
     elif not head.strip():
         scan.bad(None, RselError("the file is empty", "export it again."), "empty file")
@@ -47,7 +55,7 @@ def read_file(source: Source, scan: Scan) -> Iterator[Record]:
         yield from _read_text(source, head, scan)
 
 
-def decoded_head(start: bytes, scan: Scan) -> str | None:
+def _decoded(start: bytes, scan: Scan) -> str | None:
     """Settles the file's encoding; None if the bytes are not text."""
     scan.file.encoding = encoding_of(start, scan.options.encoding)
     if scan.file.encoding is None:
@@ -55,8 +63,8 @@ def decoded_head(start: bytes, scan: Scan) -> str | None:
     return re.sub(r"\r\n?", "\n", start.decode(scan.file.encoding, "replace"))
 
 
-def json_records(source: Source, head: str, scan: Scan) -> Values:
-    return json_values(source, head, scan, partial(is_record, options=scan.options))
+def json_records(source: Source, scan: Scan) -> Values:
+    return json_values(source, scan, partial(is_record, options=scan.options))
 
 
 def _read_text(source: Source, head: str, scan: Scan) -> Iterator[Record]:
@@ -69,13 +77,9 @@ def _read_text(source: Source, head: str, scan: Scan) -> Iterator[Record]:
         scan.file.format = kind
         yield from (read_parlai if kind == "parlai" else read_ubuntu_v1)(source.lines(scan), scan)
     elif kind == "json" or (kind != "csv" and _is_json(head, source.suffix)):
-        yield from read_values(json_records(source, head, scan), scan)
-    elif layout := find_layout(head, options):
-        if len(layout.header) == 1 and source.suffix not in _TABLE_SUFFIXES:
-            below = (item for item in source.lines(scan) if item[0] > layout.header_line)
-            yield from read_values(below, scan)
-        else:
-            yield from read_values(delimited_rows(source, layout, scan), scan)
+        yield from read_values(json_records(source, scan), scan)
+    elif layout := _layout(head, source.suffix, options):
+        yield from read_values(delimited_rows(source, layout, scan), scan)
     elif kind == "replies" or (
         kind == "auto" and source.suffix not in _TABLE_SUFFIXES and not _is_table(head)
     ):
@@ -84,6 +88,18 @@ def _read_text(source: Source, head: str, scan: Scan) -> Iterator[Record]:
         rows = [row for separator in SEPARATORS for row in top_rows(head, separator)[:5]]
         line, cells = max(rows, key=lambda row: _header_likeness(names_in(row[1])), default=(1, []))
         scan.bad(line, unknown_columns(names_in(cells), options), "unknown file")
+
+
+def _layout(head: str, suffix: str, options: ReadOptions) -> Layout | None:
+    layout = find_layout(head, options)
+    if suffix in _TABLE_SUFFIXES:
+        headless = Layout(ONE_COLUMN, 0, ["reply"]) if options.format == "replies" else None
+        return layout or headless
+    if layout and shape_of(dict.fromkeys(layout.header, ""), options) == "replies":
+        # Further down a text file, a line such as "Answer" is a reply rather than a header.
+        above = head.split("\n")[: layout.header_line - 1]
+        return None if "".join(above).strip() else layout
+    return layout
 
 
 def _recognise(head: str, suffix: str) -> str:

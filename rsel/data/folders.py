@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from rsel.data.files import ZIP_MAGIC, decoded_head, json_records, read_file
+from rsel.data.files import ZIP_MAGIC, json_records, read_file
 from rsel.data.records import gather
 from rsel.data.report import FileReport
 from rsel.data.scan import Record, Scan, Values
@@ -93,8 +93,8 @@ def _read_slack(children: list[Source], scan: Scan) -> Iterator[tuple[Record, Sc
     threads = SlackThreads(scan)
 
     def values(source: Source) -> tuple[Values, Scan]:
-        own = replace(scan, file=FileReport(source.name))
-        return json_records(source, decoded_head(source.head(), own) or "", own), own
+        own = replace(scan, file=FileReport(source.name, encoding="utf-8-sig"))
+        return json_records(source, own), own
 
     for child in children:
         if child.path.name == "users.json":

@@ -26,8 +26,8 @@ def find_header(rows: Iterable[Cells], options: ReadOptions) -> Cells | None:
     filled = [(line, names) for line, cells in rows if (names := names_in(cells))]
     alone = None
     for index, (line, names) in enumerate(filled):
-        if any(len(name) > 200 for name in names):
-            continue
+        if any(len(name) > 200 or (index and name.isdecimal()) for name in names):
+            continue  # Data, though some of its cells may be words like "customer" and "agent".
         shape = shape_of(dict.fromkeys(filter(None, names), "[]"), options)
         if shape not in (None, "chat", "replies") and len(names) > 1:
             return line, names

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import IO, Any
 
 from rsel.data.options import MAX_RECORD_CHARS
@@ -14,12 +15,15 @@ IsRecord = Callable[[str, Any], bool]
 """Given a key and the first item of its array: is the object only a wrapper around records?"""
 
 _CHUNK = 1 << 20
+_FIRST_LINE_CHARS = 4_000_000  # A longer one is read as a document, which takes less memory.
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 _decoder = json.JSONDecoder(strict=False)
 
 
-def json_values(source: Source, head: str, scan: Scan, is_record: IsRecord) -> Values:
-    if not _is_json_lines(head):
+def json_values(source: Source, scan: Scan, is_record: IsRecord) -> Values:
+    with source.text(scan) as stream:
+        by_line = _is_json_lines(stream)
+    if not by_line:
         with source.text(scan) as stream:
             yield from Document(stream, scan).records(is_record)
         return
@@ -47,19 +51,19 @@ def _fault(error: Exception, line: str, column: int | None = None) -> RselError:
         return RselError("JSON allows no comment or code fence", "remove this line.")
     if isinstance(error, json.JSONDecodeError):
         cause = f"{error.msg.removesuffix(' at')} at column {column or error.colno}"
-        if error.doc[max(error.pos - 200, 0) : error.pos].rstrip().endswith(",") and error.doc[
-            error.pos : error.pos + 1
-        ] in ("]", "}"):
+        if re.search(r",\s*[\]}]\Z", error.doc[max(error.pos - 200, 0) : error.pos + 1]):
             cause = f"a comma after the last item, before column {column or error.colno}"
         return RselError(f"not valid JSON: {cause}", "correct or remove the record.")
     return RselError("not valid JSON: a number is too long", "write it as a string.")
 
 
-def _is_json_lines(head: str) -> bool:
+def _is_json_lines(stream: IO[str]) -> bool:
     """A document's inner lines are indented or follow an open bracket or a comma."""
-    lines = [line.rstrip() for line in head.split("\n") if line.strip()][:2]
-    if len(lines) < 2:
+    pieces = iter(lambda: stream.readline(_FIRST_LINE_CHARS), "")
+    lines = list(islice((line for line in pieces if line.strip()), 2))
+    if len(lines) < 2 or not lines[0].endswith("\n"):
         return False
+    lines = [line.rstrip() for line in lines]
     try:
         parse_line(lines[0])
     except RselError:

@@ -13,7 +13,8 @@ _OTHER = (
 )
 _NAME = "|".join([*sorted(_PARAGRAPHS | _LINES | _HIDDEN), _OTHER])
 _IS_HTML = re.compile(rf"</(?:{_NAME})>|<(?:br|hr|p) ?/?>|<img\s[^<>]*>", re.I)
-_NOT_A_TAG = re.compile(rf"<(?!/?(?:{_NAME})(?:\s[^<>]*)?/?>|!--|!doctype)", re.I)
+_NOT_A_TAG = re.compile(rf"<(?!/?(?:{_NAME})(?:\s[^<>]*)?/?>)", re.I)
+_REMARK = re.compile(r"<!--.*?(?:-->|\Z)|<!(?:doctype|\[)[^<>]*>", re.I | re.S)
 _HAS_LAYOUT = re.compile(r"<(?:br|p|div|li|tr)\b", re.I)
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.S)
 _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
@@ -26,7 +27,7 @@ def strip_html(text: str) -> str:
     if not _IS_HTML.search(_CODE.sub("", text)):
         return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     text = _CODE.sub(lambda code: code[0].replace("<", "&lt;"), text)
-    text = _NOT_A_TAG.sub("&lt;", _BARE_AMPERSAND.sub("&amp;", text))
+    text = _NOT_A_TAG.sub("&lt;", _BARE_AMPERSAND.sub("&amp;", _REMARK.sub("", text)))
     parser = _Text(keep_lines=not _HAS_LAYOUT.search(text))
     parser.feed(text)
     parser.close()

@@ -167,6 +167,8 @@ def _nothing_usable(
     fix = "check that the export holds messages."
     if bad:
         problem, fix = f"{problem}; the first fault was: {bad[0].problem}", bad[0].fix
+    elif report.dropped["message without text"] == report.messages > 0:
+        fix = "name the column that holds the messages with --text-column."
     elif report.dropped["conversation without an agent's reply"]:
         fix = "say which speakers are agents with --agent NAME (also for a bot or 'system')."
     return DataError(place + (", ..." if len(names) > 3 else ""), None, problem, fix)

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 from rsel.data.chat import SHAPE, read_chat, read_sgd
+from rsel.data.columns import find_columns
 from rsel.data.dstc7 import read_dstc7
 from rsel.data.intercom import read_intercom
 from rsel.data.lists import read_list
@@ -15,7 +16,7 @@ from rsel.data.slack import SlackThreads
 from rsel.data.table import MessageTable
 from rsel.data.twcs import Tweets
 from rsel.data.ubuntu import read_ubuntu_v2
-from rsel.data.values import shown
+from rsel.data.values import as_object, keyword, shown
 from rsel.data.zendesk import read_ticket
 from rsel.dialogue import Conversation
 from rsel.errors import DataError, RselError
@@ -43,6 +44,7 @@ _TOO_DEEP = RselError("the record is nested too deeply", "keep it to a few hundr
 def read_values(values: Values, scan: Scan) -> Iterator[Record]:
     """The first record that is understood gives the file its format."""
     forced = scan.options.format if scan.options.format not in ("auto", "json", "csv") else None
+    values = _spread(values, scan)
     for line, value in values:
         if shape := forced or shape_of(value, scan.options):
             break
@@ -67,6 +69,19 @@ def read_values(values: Values, scan: Scan) -> Iterator[Record]:
                 scan.bad(line, _TOO_DEEP)
             else:
                 yield from records
+
+
+def _spread(values: Values, scan: Scan) -> Values:
+    """A list of messages that belong to several conversations is a table of them."""
+    for line, value in values:
+        rows = as_object(value).get("messages")
+        if isinstance(rows, list) and rows and isinstance(rows[0], dict):
+            key = find_columns(tuple(rows[0]), scan.options).conversation
+            ids = {str(as_object(row).get(key)) for row in rows} if key else ()
+            if key and keyword(key) != "id" and len(ids) > 1:
+                yield from ((line, row) for row in rows)
+                continue
+        yield line, value
 
 
 def gather(values: Values, gatherer: Gatherer, scan: Scan) -> None:

@@ -37,8 +37,8 @@ def shape_of(value: Any, options: ReadOptions) -> str | None:
     if options.answer_column and columns.answer:
         return "faq" if columns.question else "replies"
     thread = value.get(columns.thread)
-    is_context = columns.thread == columns.question
-    if isinstance(thread, list) and not (is_context and columns.answer):
+    is_pair = columns.question and columns.answer and columns.thread in ("context", "history")
+    if isinstance(thread, list) and not is_pair:
         return "sgd" if _is_sgd(value, thread) else "chat"
     if columns.speaker and (columns.text or "tool_calls" in value):
         return "table"

@@ -22,6 +22,7 @@ from rsel.errors import DataError, RselError
 STDIN = "stdin"
 HEAD_BYTES = 200_000
 GZIP_MAGIC = b"\x1f\x8b"
+_JSON_OBJECTS = re.compile(rb'[\s\[]*\{\s*"')
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -57,10 +58,12 @@ class Source:
 
 
 def encoding_of(head: bytes, given: str | None) -> str | None:
-    """None for bytes that are not text."""
+    """None for bytes that are not text. JSON is Unicode by its specification."""
+    if not given and _JSON_OBJECTS.match(head):
+        return "utf-8-sig"
     import chardet
 
-    name = (given or chardet.detect(head, prefer_superset=False)["encoding"] or "").lower()
+    name = (given or chardet.detect(head)["encoding"] or "").lower()
     return "utf-8-sig" if name in ("ascii", "utf-8", "utf8") else name or None
 
 

@@ -51,7 +51,7 @@ def identify(options: ReadOptions, label: str, authors: tuple[str, ...] = ()) ->
         return chosen(options, label) or known
     speaker = chosen(options, label, *authors) or known
     if speaker is None and not keyword(label) and not authors:
-        raise RselError("a message has no speaker", "fill in its role, or pass --skip-bad.")
+        raise RselError("a message has no speaker", "fill in its role, or remove the row.")
     speaker = speaker or by_elimination(options)
     if speaker is None:
         raise RselError(

@@ -9,6 +9,7 @@ from rsel.data.columns import Columns, find_columns
 from rsel.data.messages import conversation, message_from_row
 from rsel.data.scan import Row, Scan
 from rsel.data.threads import Threads
+from rsel.data.times import readings
 from rsel.data.values import as_id, as_text, listed
 from rsel.dialogue import Conversation
 from rsel.errors import RselError
@@ -42,7 +43,9 @@ class MessageTable:
         if columns.clock and time:
             day = as_text(time).removesuffix(" 00:00:00")
             time = f"{day} {as_text(row[columns.clock])}".strip()
-        sequence = _number(row.get(columns.sequence or columns.time or ""))
+        sequence = _number(row.get(columns.sequence or ""))
+        if sequence is None and _number(time) is not None and not any(readings(time)):
+            sequence = _number(time)  # Seconds since the start, say.
         self.threads.add(thread, line, message, time, sequence)
 
     def __iter__(self) -> Iterator[Conversation]:

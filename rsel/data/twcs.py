@@ -20,7 +20,8 @@ _ADDRESSEES = re.compile(r"\A(?:@\w+(?:\s+|\Z))+")
 _SIGN_OFF = re.compile(r"\s(?:\^ ?[A-Za-z]{1,12}|[*/~-][A-Z]{2,3})(?=(?:\s+https?://\S+)?\Z)")
 _WALK = """
 WITH RECURSIVE walk (id, root, first_customer, customer, depth) AS (
-    SELECT id, id, customer, customer, 0 FROM tweet WHERE parent NOT IN (SELECT id FROM tweet)
+    SELECT id, id, coalesce(customer, addressee), coalesce(customer, addressee), 0
+    FROM tweet WHERE parent NOT IN (SELECT id FROM tweet)
     UNION ALL
     SELECT tweet.id, root, first_customer, coalesce(tweet.customer, walk.customer), depth + 1
     FROM walk JOIN tweet ON tweet.parent = walk.id
@@ -37,7 +38,8 @@ class Tweets:
         self.scan = scan
         self.database = scratch_database(
             "CREATE TABLE tweet (id TEXT PRIMARY KEY, parent TEXT, line INTEGER, author TEXT, "
-            "customer TEXT, text TEXT, time TEXT); CREATE INDEX by_parent ON tweet (parent)"
+            "customer TEXT, addressee TEXT, text TEXT, time TEXT);"
+            "CREATE INDEX by_parent ON tweet (parent)"
         )
 
     def add(self, line: int, row: Row) -> None:
@@ -49,13 +51,16 @@ class Tweets:
             raise RselError(
                 "the row lacks tweet_id, inbound or text", "fill it in, or pass --skip-bad."
             )
-        text = _ADDRESSEES.sub("", text_of(cells["text"]))
+        text = text_of(cells["text"])
+        # Where the tweet that a brand answers is missing, the mention still names the customer.
+        addressee = text.split()[0][1:] if _ADDRESSEES.match(text) else None
+        text = _ADDRESSEES.sub("", text)
         if not inbound:
             text = _SIGN_OFF.sub("", text).strip()
         parent, time = as_id(cells.get("inresponsetotweetid")), as_text(cells.get("createdat"))
         added = self.database.execute(
-            "INSERT OR IGNORE INTO tweet VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (id, parent, line, author, author if inbound else None, text, time),
+            "INSERT OR IGNORE INTO tweet VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (id, parent, line, author, author if inbound else None, addressee, text, time),
         )
         self.scan.drop("repeated tweet", 1 - added.rowcount)
 

@@ -26,6 +26,9 @@ def sheets(source: Source, scan: Scan) -> Iterator[Values]:
                 found = True
                 line, names = header
                 yield named_rows(enumerate(cells[line:], line + 1), names, scan)
+            elif top and scan.options.format == "replies":
+                found = True
+                yield named_rows(enumerate(cells, 1), ["reply"], scan)
             elif top:
                 scan.drop("sheet without known columns")
                 unknown.append(max((names_in(row) for _, row in top), key=len))
