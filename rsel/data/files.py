@@ -31,7 +31,7 @@ _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _JSON = re.compile(r"""(?:\s*(?://|#).*\n)*\s*(?:\{\s*["'}]|\[\s*[\[\]{"])""")
-_UBUNTU_V1 = re.compile(r'\s*"?[01](?:\.0)?"?\t.*\t')
+_UBUNTU_V1 = re.compile(r' *"?[01](?:\.0+)?(?:[eE]\+0+)?"? *\t.*\t')
 _PARLAI = re.compile(r"\s*(?:\w+:[^\t\n]*\t)*(?:text:.*\t\w+:|(?:eval_)?labels:.*\ttext:)")
 _RASA = re.compile(r"^responses:.*\n(?:[ \t]*(?:#.*)?\n)*[ \t]+\S+:", re.M)
 _OTHER_KIND = re.compile(r"\s*(?:<\?xml|<!doctype|<html|%PDF|\{\\rtf)", re.I)
@@ -58,9 +58,8 @@ def read_file(source: Source, scan: Scan) -> Iterator[Record]:
 def _decoded(start: bytes, scan: Scan) -> str | None:
     """Settles the file's encoding; None if the bytes are not text."""
     scan.file.encoding = encoding_of(start, scan.options.encoding)
-    if scan.file.encoding is None:
-        return None
-    return re.sub(r"\r\n?", "\n", start.decode(scan.file.encoding, "replace"))
+    head = start.decode(scan.file.encoding, "replace")
+    return None if "\0" in head and "\ufffd" in head[:-1] else re.sub(r"\r\n?", "\n", head)
 
 
 def json_records(source: Source, scan: Scan) -> Values:
@@ -69,7 +68,7 @@ def json_records(source: Source, scan: Scan) -> Values:
 
 def _read_text(source: Source, head: str, scan: Scan) -> Iterator[Record]:
     options = scan.options
-    kind = options.format if options.format != "auto" else _recognise(head, source.suffix)
+    kind = options.format if options.format != "auto" else _recognise(head, source.suffix, options)
     if kind == "rasa":
         scan.file.format = kind
         yield from read_rasa(source, scan)
@@ -102,13 +101,15 @@ def _layout(head: str, suffix: str, options: ReadOptions) -> Layout | None:
     return layout
 
 
-def _recognise(head: str, suffix: str) -> str:
+def _recognise(head: str, suffix: str, options: ReadOptions) -> str:
     """The formats that neither JSON keys nor a header announce."""
     if _JSON.match(head):
         return "json"
     if _PARLAI.match(head):
         return "parlai"
-    if _UBUNTU_V1.match(head):
+    top = [line for line in head.split("\n") if line.strip()][:20]
+    labelled = sum(bool(_UBUNTU_V1.match(line)) for line in top)
+    if labelled * 2 > len(top) and not find_layout(head, options):
         return "ubuntu-v1"
     return "rasa" if suffix in (".yml", ".yaml") or _RASA.search(head) else "auto"
 

@@ -1,13 +1,15 @@
 """Candidate lists as JSON, and the conversations that labelled lists contain."""
 
+import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from rsel.data.chat import as_list, context_of
 from rsel.data.columns import find_columns
 from rsel.data.messages import text_of
 from rsel.data.scan import Row, Scan
-from rsel.data.values import as_id, keyword, listed, shown
+from rsel.data.values import as_text, listed, shown
 from rsel.dialogue import CandidateList, Conversation, Turn
 from rsel.errors import RselError
 
@@ -43,9 +45,12 @@ def read_list(row: Row, scan: Scan) -> CandidateList:
 def label_of(value: object) -> int:
     if value in (0, 1):
         return int(value == 1)
-    word = as_id(value).replace(",", ".").removesuffix(".0")
-    if word in ("0", "1") or keyword(word) in ("true", "false"):
-        return int(keyword(word) in ("1", "true"))
+    word = unicodedata.normalize("NFKC", as_text(value)).replace(",", ".").lower()
+    if word in ("true", "false"):
+        return int(word == "true")
+    with suppress(ValueError):
+        if float(word) in (0, 1):
+            return int(float(word))
     raise RselError(f"a label is {shown(value)}", "write 1 for a true reply and 0 for any other.")
 
 

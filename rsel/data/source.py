@@ -57,14 +57,14 @@ class Source:
             yield from filled_lines(stream, scan)
 
 
-def encoding_of(head: bytes, given: str | None) -> str | None:
-    """None for bytes that are not text. JSON is Unicode by its specification."""
+def encoding_of(head: bytes, given: str | None) -> str:
+    """JSON is UTF-8 by its specification; for other text the first bytes decide."""
     if not given and _JSON_OBJECTS.match(head):
         return "utf-8-sig"
     import chardet
 
-    name = (given or chardet.detect(head)["encoding"] or "").lower()
-    return "utf-8-sig" if name in ("ascii", "utf-8", "utf8") else name or None
+    name = (given or chardet.detect(head)["encoding"] or "utf-8").lower()
+    return "utf-8-sig" if name in ("ascii", "utf-8", "utf8") else name
 
 
 def unpacked(stream: Any) -> Any:

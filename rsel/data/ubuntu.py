@@ -19,9 +19,11 @@ def read_ubuntu_v1(lines: Values, scan: Scan) -> Iterator[CandidateList]:
     """Each line is a label, the turns and one candidate, separated by tabs."""
 
     def labelled() -> Iterator[Labelled]:
+        context: list[str] = []
         for number, line in lines:
-            label, *texts = line.rstrip("\n").split("\t")
-            while len(texts) > 2 and not texts[-1].strip():
+            label, *texts = map(_unquoted, line.split("\t"))
+            # Spreadsheets pad rows with empty cells, but after a known context one is a candidate.
+            while len(texts) > 2 and not texts[-1] and texts[:-1] != context:
                 texts.pop()
             try:
                 if len(texts) < 2:
@@ -29,8 +31,8 @@ def read_ubuntu_v1(lines: Values, scan: Scan) -> Iterator[CandidateList]:
                         "the line has fewer than three fields",
                         "write each line as label, turns, response, separated by tabs.",
                     )
-                *context, candidate = [_unquoted(text) for text in texts]
-                yield number, context, [_utterances(candidate)], [label_of(_unquoted(label))]
+                *context, candidate = texts
+                yield number, context, [_utterances(candidate)], [label_of(label)]
             except RselError as fault:
                 scan.bad(number, fault)
 

@@ -148,6 +148,14 @@ def test_research_formats(tmp_path, name):
     assert report.files[0].format == name.split()[0]
 
 
+def test_ubuntu_v1_as_a_spreadsheet_saves_it(tmp_path):
+    content = '1E+00\ta\t"say ""b"""\t\t\n0\ta\t\t\t\n0.0\ta\tc\t\t\n'
+    (item,) = read_lists([write(tmp_path, "a.tsv", content)])
+    assert (item.candidates, item.labels) == (('say "b"', "", "c"), (1, 0, 0))
+    with pytest.raises(DataError, match=":1: a label is 'yes'"):
+        read(write(tmp_path, "a.tsv", "yes\ta\tb\n" + content))
+
+
 def test_lists_may_lack_labels_but_not_mismatch_them(tmp_path):
     def lists(record):
         return list(read_lists([write(tmp_path, "l.jsonl", lines(record))]))

@@ -112,7 +112,7 @@ def test_a_stray_byte_in_json_is_named_by_line(tmp_path):
         ('[\n{"messages": []},\n{"messages" []}\n]', ":3: not valid JSON"),
         ('[\n{"messages": []},\n', "ends in the middle"),
         (gzip.compress(lines(chat("a", "b")).encode())[:-9], "cut short"),
-        (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00", "not a kind of file"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a kind of file"),
         (b"PAR1 no more", "Parquet"),
         (b"PK\x03\x04 no more", "damaged"),
     ],

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import random
+import tracemalloc
 import zipfile
 from datetime import UTC, datetime
 
@@ -219,6 +220,19 @@ def test_shuffled_rows_give_the_same_threads(tmp_path):
         assert {item.id: said(item) for item in found} == expected
 
 
+def test_interleaved_threads_are_not_held_in_memory(tmp_path):
+    rows = (f"{i % 500},{('user', 'agent')[i // 500 % 2]},{'word ' * 800},\n" for i in range(2000))
+    path = table(tmp_path, "".join(rows))
+    tracemalloc.start()
+    try:
+        turns = sum(len(c.turns) for c in read_conversations([path], ReadOptions(encoding="utf-8")))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert turns == 2000
+    assert peak < path.stat().st_size / 2
+
+
 def test_faq(tmp_path):
     found, report = read(table(tmp_path, "Why?,Because.,a\n,Hello,b\nHow?,,c\n", "Q,Answer,topic"))
     assert [(item.id, said(item)) for item in found] == [
@@ -232,6 +246,7 @@ def test_faq(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
+        ("r.txt", "\x1b[31mHi, there\x1b[0m\nAnswer\n"),
         ("r.txt", "Hi, there\n\nAnswer\n"),
         ("r.csv", 'Reply\nHi, there\n"Answer"\n'),
         ("r.csv", 'id,text\n1,"Hi, there"\n2,Answer\n'),
