@@ -2,7 +2,11 @@
 
 import click
 
+from rsel.cli.build import build
+from rsel.cli.evaluate import evaluate
 from rsel.cli.inspect import inspect
+from rsel.cli.query import query
+from rsel.cli.rerank import rerank
 from rsel.errors import RselError
 
 
@@ -26,4 +30,13 @@ def main() -> None:
     """Suggest replies to a conversation, learned from your own logs."""
 
 
+@main.group()
+def index() -> None:
+    """Build an index and keep it current."""
+
+
+index.add_command(build)
+main.add_command(evaluate)
 main.add_command(inspect)
+main.add_command(query)
+main.add_command(rerank)

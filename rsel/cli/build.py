@@ -1,0 +1,81 @@
+"""`rsel index build`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import rsel
+from rsel.cli.common import INDEX_LOCATION, ConsoleProgress, echo_table
+from rsel.cli.reading import reading_options
+from rsel.training.settings import DEFAULT_ENCODER, DEVICES, RERANKERS
+
+
+def _steps(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    first, comma, second = (part.strip() for part in value.partition(","))
+    if not (first.isdecimal() and (second.isdecimal() or not comma)):
+        raise click.BadParameter("write the encoder's and the reranker's steps, as 2000,600")
+    return int(first), int(second or first)
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True)
+@click.option("--out", help="Where to write the index.", **INDEX_LOCATION)
+@click.option("--budget", default="10m", show_default=True, help="Cap on all training: 90s, 2h.")
+@click.option(
+    "--steps",
+    callback=_steps,
+    metavar="N,M",
+    help="Train the encoder and the reranker for these steps, however long they take.",
+)
+@click.option(
+    "--encoder",
+    default=DEFAULT_ENCODER,
+    show_default=True,
+    metavar="NAME",
+    help="The sentence-transformers model to start from, by name or folder.",
+)
+@click.option(
+    "--layers",
+    type=click.IntRange(min=0),
+    help="Pretrained Transformer layers to keep and train.  [default: 0; all on a GPU]",
+)
+@click.option("--reranker", type=click.Choice(RERANKERS), default="esim", show_default=True)
+@click.option("--from", "from_index", metavar="INDEX", help="Reuse its models and train nothing.")
+@click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True)
+@click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
+@click.option(
+    "--redact/--no-redact",
+    default=True,
+    help="Replace names, contact details and account numbers with placeholders.  [default: on]",
+)
+@click.option(
+    "--min-count",
+    type=click.IntRange(min=1),
+    default=1,
+    help="Leave out replies that agents used fewer times.",
+)
+@reading_options
+def build(data: tuple[str, ...], out: Path, **options: Any) -> None:
+    """Learn from DATA and write an index.
+
+    DATA is conversations, question-answer pairs or a list of replies: files, folders or -.
+
+    \b
+    Example:
+      rsel index build logs.jsonl --budget 5m
+    """
+    result = rsel.build(data, out, progress=ConsoleProgress(), **options)
+    click.echo(f"Built {result.index} with {result.replies:,} distinct replies.")
+    if any(result.steps):
+        steps = ",".join(map(str, result.steps))
+        click.echo(f"To repeat this build exactly, add: --seed {options['seed']} --steps {steps}")
+    if result.evaluation:
+        click.echo("\nOn your held-out conversations:")
+        echo_table(result.evaluation)
+        click.echo(
+            "Rn@1: the true reply beats n - 1 random ones. hit@k: it is among k suggestions from\n"
+            "the whole pool. meaning hit@k: one that this index judges to mean the same is."
+        )

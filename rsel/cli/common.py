@@ -1,0 +1,78 @@
+"""Options and output that several commands share."""
+
+import json
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rsel.progress import Progress
+
+if TYPE_CHECKING:
+    from rsel.evaluation.metrics import Estimate
+
+INDEX_LOCATION: dict[str, Any] = {
+    "type": click.Path(path_type=Path),
+    "default": "rsel-index",
+    "envvar": "RSEL_INDEX",
+    "show_default": "$RSEL_INDEX, else ./rsel-index",
+    "metavar": "DIR",
+}
+
+index_option = click.option("--index", help="The index to use.", **INDEX_LOCATION)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+stage_option = click.option(
+    "--stage",
+    type=click.Choice(["recall", "rerank"]),
+    default="rerank",
+    help="With recall, stop before the reranker.",
+)
+
+_CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
+
+
+class ConsoleProgress(Progress):
+    """Writes to stderr: one redrawn line on a terminal, else a line now and then."""
+
+    def __init__(self) -> None:
+        self._terminal = sys.stderr.isatty()
+        self._shown_at, self._stage = time.monotonic(), ""
+
+    def note(self, message: str) -> None:
+        click.echo(("\r\x1b[K" if self._terminal else "") + printable(message), err=True)
+
+    def update(self, stage: str, share_done: float, seconds_left: float) -> None:
+        now, done = time.monotonic(), share_done >= 1
+        due = now - self._shown_at >= (0.2 if self._terminal else 10)
+        if not (stage == self._stage if done else due or stage != self._stage):
+            return
+        self._shown_at, self._stage = now, "" if done else stage
+        minutes, seconds = divmod(round(seconds_left), 60)
+        line = f"{stage}: " + ("done" if done else f"{share_done:.0%}, {minutes}:{seconds:02} left")
+        click.echo(
+            f"\r\x1b[K{line}" if self._terminal else line, err=True, nl=done or not self._terminal
+        )
+
+
+def printable(text: str) -> str:
+    """Text from the logs must not be able to command the terminal."""
+    return text.translate(_CONTROLS)
+
+
+def echo_json(value: object) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False, allow_nan=False))
+
+
+def echo_table(systems: Mapping[str, Mapping[str, "Estimate"]]) -> None:
+    """A row for each system. ± is half the width of the 95% interval."""
+    rows = [["", *next(iter(systems.values()))]]
+    for name, metrics in systems.items():
+        rows.append(
+            [name, *(f"{m.value:.3f} ±{(m.high - m.low) / 2:.2f}" for m in metrics.values())]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

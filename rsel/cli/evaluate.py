@@ -1,0 +1,46 @@
+"""`rsel eval`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+import rsel
+from rsel.cli.common import ConsoleProgress, echo_json, echo_table, index_option, json_option
+from rsel.cli.reading import reading_options
+
+
+@click.command("eval")
+@click.argument("data", nargs=-1, required=True)
+@index_option
+@click.option("--trec", metavar="PREFIX", help="For lists: write PREFIX.run and PREFIX.qrels.")
+@click.option("--pretrained", is_flag=True, help="For lists: add the untrained encoder (slow).")
+@json_option
+@reading_options
+def evaluate(data: tuple[str, ...], index: Path, as_json: bool, **options: Any) -> None:
+    """Measure an index beside baselines.
+
+    Labelled candidate lists get Rn@k, MRR, MAP and P@1. Conversations get coverage and hit@k
+    against the whole pool.
+
+    \b
+    Example:
+      rsel eval last-week.jsonl
+    """
+    result = rsel.evaluate(rsel.Selector.load(index), data, progress=ConsoleProgress(), **options)
+    if as_json:
+        echo_json(asdict(result))
+        return
+    if result.coverage is None:
+        click.echo(f"{result.cases:,} candidate lists.")
+    else:
+        click.echo(
+            f"{result.cases:,} replies, of which {result.coverage.value:.1%} are in the pool "
+            f"(coverage; {result.coverage.low:.1%} to {result.coverage.high:.1%})."
+        )
+    if result.without_true_reply:
+        click.echo(f"{result.without_true_reply:,} have no true reply and are left out.")
+    if result.in_training:
+        click.echo(f"The build saw {result.in_training:,} of the conversations, which flatters it.")
+    echo_table(result.systems)

@@ -1,0 +1,46 @@
+"""`rsel query`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+import rsel
+from rsel.cli.common import echo_json, index_option, json_option, printable, stage_option
+from rsel.data import read_contexts
+
+
+@click.command()
+@click.option("--context", required=True, metavar="FILE", help="JSON or JSON Lines; - is stdin.")
+@index_option
+@click.option("--top", type=int, default=3, show_default=True, help="Suggestions to show.")
+@click.option("--recall", type=int, default=10, show_default=True, help="Candidates to rerank.")
+@stage_option
+@click.option("--min-confidence", type=float, default=0.0, help="Leave out less sure suggestions.")
+@json_option
+def query(context: str, index: Path, as_json: bool, **options: Any) -> None:
+    """Suggest replies to a conversation.
+
+    FILE holds {"messages": [...]}, a list of messages, or a list of strings that ends with the
+    customer's. In JSON Lines, each line is one context and gets one answer.
+
+    \b
+    Example:
+      echo '["My parcel has not arrived"]' | rsel query --context -
+    """
+    selector = rsel.Selector.load(index)
+    for number, turns in enumerate(read_contexts(context)):
+        suggestions = selector.suggest(turns, **options)
+        if as_json:
+            echo_json({"suggestions": [asdict(suggestion) for suggestion in suggestions]})
+            continue
+        if number:
+            click.echo()
+        if not suggestions:
+            click.echo("No suggestion.")
+        for suggestion in suggestions:
+            lines = suggestion.text.splitlines()
+            if suggestion.unsupported:
+                lines.append(f"[not from this conversation: {'; '.join(suggestion.unsupported)}]")
+            click.echo(printable(f"{suggestion.confidence:4.0%}  " + "\n      ".join(lines)))

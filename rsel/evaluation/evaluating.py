@@ -1,0 +1,138 @@
+"""`rsel.evaluate`: an index's metrics on the caller's data, beside baselines."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rsel.data import ReadOptions, read_records
+from rsel.dialogue import CandidateList, Conversation, Turn
+from rsel.errors import RselError
+from rsel.evaluation.bm25 import BM25
+from rsel.evaluation.metrics import Estimate, estimate, list_metrics
+from rsel.evaluation.systems import CUTS, Table, best_rows, pool_table, recent_text, stages
+from rsel.evaluation.trec import write_trec
+from rsel.pipeline import Selector
+from rsel.progress import Progress, in_batches
+from rsel.retrieval.channels import CONTEXT_TURNS, Channels
+from rsel.retrieval.encoder import Encoder
+from rsel.selection.scorer import Scorer
+
+Location = str | os.PathLike[str]
+
+BM25_TURNS = 3
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    task: str
+    """"lists" or "pool"."""
+    cases: int
+    systems: dict[str, dict[str, Estimate]]
+    """Each system's metrics, with the index's full pipeline last."""
+    without_true_reply: int = 0
+    """Lists that were left out of the means."""
+    coverage: Estimate | None = None
+    """The share of true replies that are in the pool, which bounds hit@k."""
+    in_training: int = 0
+    """Conversations that the build saw, whose figures flatter the index."""
+
+
+def evaluate(
+    selector: Selector,
+    data: Location | Sequence[Location],
+    *,
+    trec: Location | None = None,
+    pretrained: bool = False,
+    reading: ReadOptions | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Rank labelled candidate lists, or suggest from the whole pool at each turn of conversations.
+
+    For lists, `trec` is a prefix for TREC files and `pretrained` adds the untrained encoder.
+    """
+    sources = [data] if isinstance(data, str | os.PathLike) else data
+    records = list(read_records(sources, reading or ReadOptions()))
+    lists = [record for record in records if isinstance(record, CandidateList)]
+    conversations = [record for record in records if isinstance(record, Conversation)]
+    if lists and conversations:
+        raise RselError("the data mixes candidate lists and conversations", "evaluate each apart.")
+    if lists:
+        return _on_lists(selector, lists, trec, pretrained, progress or Progress())
+    if trec is not None or pretrained:
+        raise RselError(
+            "--trec and --pretrained need candidate lists, and the data holds conversations",
+            "leave them out.",
+        )
+    return _on_pool(selector, conversations, progress or Progress())
+
+
+def _on_lists(
+    selector: Selector,
+    lists: list[CandidateList],
+    trec: Location | None,
+    pretrained: bool,
+    progress: Progress,
+) -> Evaluation:
+    if unlabelled := [item.id for item in lists if item.labels is None]:
+        raise RselError(
+            f"list {unlabelled[0]!r} has no labels",
+            'give each list "labels", 1 for a true reply and 0 for others, or use `rsel rerank`.',
+        )
+    labels = [item.labels or () for item in lists]
+    if not any(map(any, labels)):
+        raise RselError("no list has a true reply", "label at least one candidate 1.")
+
+    scorer = selector._scorer
+    systems = {name: (scorer, rerank) for name, rerank in stages(scorer).items()}
+    if pretrained:
+        encoder, width = scorer.encoder, scorer.encoder.sentences([""]).shape[1]
+        alone = Encoder(encoder.vocabulary, encoder.graphs, Channels({"own": width}), None, 2**17)
+        systems = {"pretrained encoder": (Scorer(alone), False), **systems}
+    bm25 = BM25(list({text: None for item in lists for text in item.candidates}))
+    scores = {
+        "BM25": [bm25.score_texts(recent_text(i.context, BM25_TURNS), i.candidates) for i in lists]
+    }
+    for batch in in_batches(lists, 16, "Evaluating", progress):
+        contexts, candidates = [], []
+        for item in batch:
+            context, live = selector._redact(item.context)
+            contexts.append(context or (Turn("user", ""),))
+            candidates.append([live.preview(text) for text in item.candidates])
+        for name, (system, rerank) in systems.items():
+            scores.setdefault(name, []).extend(system.score_lists(contexts, candidates, rerank))
+
+    if trec is not None:
+        write_trec(Path(trec), [item.id for item in lists], [*scores.values()][-1], labels, "rsel")
+    groups = [item.id.rpartition("#")[0] or place for place, item in enumerate(lists)]
+    table: Table = {name: list_metrics(rows, labels, groups) for name, rows in scores.items()}
+    return Evaluation("lists", len(lists), table, sum(not any(row) for row in labels))
+
+
+def _on_pool(
+    selector: Selector, conversations: list[Conversation], progress: Progress
+) -> Evaluation:
+    contexts, truths, groups = [], [], []
+    for number, conversation in enumerate(conversations):
+        turns, _ = selector._redact(conversation.turns, conversation.names)
+        for i, turn in enumerate(turns):
+            if i and turn.is_reply:
+                contexts.append(turns[max(0, i - CONTEXT_TURNS) : i])
+                truths.append(turn.text)
+                groups.append(number)
+    if not contexts:
+        raise RselError(
+            "no reply in the data follows another turn", "give conversations or candidate lists."
+        )
+    chooser = selector._chooser
+    bm25 = BM25(chooser.pool.column("text"))
+    lexical = [best_rows(bm25.scores(recent_text(c, 1)), max(CUTS)).tolist() for c in contexts]
+    return Evaluation(
+        "pool",
+        len(contexts),
+        pool_table(chooser, contexts, truths, groups, {"BM25 over replies": lexical}, progress),
+        coverage=estimate(np.asarray(chooser.pool.rows(truths) >= 0), groups),
+        in_training=sum(conversation in selector._membership for conversation in conversations),
+    )

@@ -1,0 +1,1 @@
+"""The reply pool, its vectors and their directory on disk."""

@@ -1,0 +1,1 @@
+"""Second stage: a cross-encoder that corrects the scores of the first."""

@@ -1,0 +1,1 @@
+"""First stage: the Siamese encoder and its channels."""

@@ -1,0 +1,165 @@
+"""Turns texts into the first stage's vectors, encoding each turn once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rsel.dialogue import Context
+from rsel.progress import Progress, in_batches
+from rsel.retrieval.channels import CONTEXT_TURNS, Channels, Vectors, unit
+from rsel.retrieval.vocabulary import Vocabulary, length_groups, pad
+from rsel.runtime import Cache, Graph
+
+SIAMESE_GRAPHS = ("turn", "context", "response")
+CACHED_TURNS = 2048
+GROUP_TOKENS = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class EncodedTurn:
+    ids: np.ndarray
+    tokens: np.ndarray
+    """A row for each id, which the reranker reads."""
+    vector: np.ndarray
+    lexical: np.ndarray
+    """Its weighted words as part of a context, and as a response."""
+
+
+class Encoder:
+    """`graphs` holds "sentence", and the SIAMESE_GRAPHS if there was anything to train on."""
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        graphs: Mapping[str, Graph],
+        channels: Channels,
+        whitening: np.ndarray | None = None,
+        cached_sentences: int = CACHED_TURNS,
+    ) -> None:
+        self.vocabulary, self.graphs, self.channels = vocabulary, graphs, channels
+        self.whitening = whitening
+        """A centre, then a matrix. They damp what the pretrained vectors of these logs share."""
+        self.turns = Cache(self._encode_turns, CACHED_TURNS)
+        self._sentences = Cache(self._encode_sentences, cached_sentences)
+
+    def sentences(self, texts: Sequence[str]) -> np.ndarray:
+        """The pretrained model's unit vectors."""
+        return np.stack(self._sentences(texts))
+
+    def whitened(self, texts: Sequence[str]) -> np.ndarray:
+        vectors = self.sentences(texts)
+        if self.whitening is None:
+            return vectors
+        return unit((vectors - self.whitening[0]) @ self.whitening[1:])
+
+    def informing(self, texts: Sequence[str]) -> np.ndarray:
+        """What the Siamese encoder is told of each text by the pretrained model, if anything."""
+        if self.channels.informed:
+            return self.whitened(texts)
+        return np.zeros((len(texts), 0), np.float32)
+
+    def contexts(self, contexts: Sequence[Context], progress: Progress | None = None) -> Vectors:
+        """The vectors of contexts, none of them empty."""
+        batches = in_batches(contexts, 128, "Encoding contexts", progress)
+        return _stack([self._contexts(batch) for batch in batches])
+
+    def responses(self, texts: Sequence[str], progress: Progress | None = None) -> Vectors:
+        """The channels that a response's text decides: learned, lexical and own."""
+        batches = in_batches(texts, 1024, "Encoding replies", progress)
+        return _stack([self._responses(batch) for batch in batches])
+
+    def blended(self, contexts: Sequence[Context], blend: Sequence[float]) -> np.ndarray:
+        """Each context as one pretrained vector, in which newer and longer turns count more."""
+        decay, power = blend
+        columns: dict[str, int] = {}
+        cells = [
+            (row, columns.setdefault(turn.text, len(columns)), age, min(len(turn.text), 160))
+            for row, context in enumerate(contexts)
+            for age, turn in enumerate(reversed(context[-CONTEXT_TURNS:]))
+        ]
+        rows, places, ages, lengths = np.array(cells).T
+        weights = np.zeros((len(contexts), len(columns)), np.float32)
+        np.add.at(weights, (rows, places), decay**ages * lengths**power)
+        return unit(weights @ self.whitened(list(columns)))
+
+    def _contexts(self, contexts: Sequence[Context]) -> Vectors:
+        sizes = self.channels.sizes
+        vectors = {"prior": np.ones((len(contexts), 1), np.float32)}
+        for name in ("own", "past"):
+            if name in sizes:
+                vectors[name] = self.blended(contexts, self.channels.blends[name])
+        if "learned" in sizes:
+            joined = self._recur([context[-CONTEXT_TURNS:] for context in contexts])
+            vectors["learned"], vectors["lexical"] = np.hsplit(joined, [sizes["learned"]])
+        return vectors
+
+    def _recur(self, contexts: Sequence[Context]) -> np.ndarray:
+        """Run the context graph. A context that continues the one before it shares its pass."""
+        passes: list[Context] = []
+        places = []
+        for context in contexts:
+            if passes and context[: len(passes[-1])] == passes[-1]:
+                passes.pop()
+            passes.append(context)
+            places.append((len(passes) - 1, len(context) - 1))
+        roles, real = pad([speakers(row) for row in passes])
+        grids = {}
+        for name, rows in self._inputs([turn.text for row in passes for turn in row], 0).items():
+            grids[name] = np.zeros((*real.shape, rows.shape[1]), np.float32)
+            grids[name][real] = rows
+        ends = np.array([row * real.shape[1] + last for row, last in places], np.int64)
+        return self.graphs["context"](**grids, roles=roles, ends=ends)[0]
+
+    def _inputs(self, texts: Sequence[str], side: int) -> dict[str, np.ndarray]:
+        turns = self.turns(texts)
+        return {
+            "vectors": np.stack([turn.vector for turn in turns]),
+            "lexical": np.stack([turn.lexical[side] for turn in turns]),
+            "sentences": self.informing(texts),
+        }
+
+    def _responses(self, texts: Sequence[str]) -> Vectors:
+        sizes, vectors = self.channels.sizes, {}
+        if "learned" in sizes:
+            (joined,) = self.graphs["response"](**self._inputs(texts, 1))
+            vectors["learned"], vectors["lexical"] = np.hsplit(joined, [sizes["learned"]])
+        if "own" in sizes:
+            vectors["own"] = self.whitened(texts)
+        return vectors
+
+    def _encode_turns(self, texts: list[str]) -> list[EncodedTurn]:
+        rows, encoded = self.vocabulary.tokenize(texts), {}
+        for group in length_groups(rows, GROUP_TOKENS):
+            ids, mask = pad([rows[i] for i in group])
+            outputs = self.graphs["turn"](ids=ids, words=self.vocabulary.embed(ids), mask=mask)
+            for i, tokens, *vectors in zip(group, *outputs, strict=True):
+                # Copies, since a view would keep its whole batch alive in the cache.
+                parts = (part.copy() for part in (tokens[: len(rows[i])], *vectors))
+                encoded[i] = EncodedTurn(rows[i], *parts)
+        return [encoded[i] for i in range(len(texts))]
+
+    def _encode_sentences(self, texts: list[str]) -> list[np.ndarray]:
+        rows = [self.vocabulary.with_special_tokens(ids) for ids in self.vocabulary.tokenize(texts)]
+        encoded: dict[int, np.ndarray] = {}
+        for group in length_groups(rows, GROUP_TOKENS // 2):
+            ids, mask = pad([rows[i] for i in group])
+            (vectors,) = self.graphs["sentence"](words=self.vocabulary.embed(ids), mask=mask)
+            encoded.update(zip(group, map(np.copy, vectors), strict=True))
+        return [encoded[i] for i in range(len(texts))]
+
+
+def fit_whitening(vectors: np.ndarray) -> np.ndarray:
+    """Only part of the way to equal variances, which a few thousand vectors can support."""
+    variances, axes = np.linalg.eigh(np.cov(vectors.T))
+    damping = (variances.clip(0) / (variances.mean() + 1e-12) + 0.5) ** -0.3
+    return np.vstack([vectors.mean(0), axes * damping]).astype(np.float32)
+
+
+def speakers(context: Context) -> np.ndarray:
+    """0 for a customer's turn and 1 for the other side's."""
+    return np.array([turn.role == "assistant" for turn in context], np.int64)
+
+
+def _stack(batches: list[Vectors]) -> Vectors:
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}

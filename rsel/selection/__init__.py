@@ -1,0 +1,1 @@
+"""From scores to suggestions: what to offer, and how sure to be of it."""

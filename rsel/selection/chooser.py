@@ -1,0 +1,132 @@
+"""Chooses suggestions from a pool: recall, rerank, keep apart, and weigh the evidence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rsel.dialogue import Context
+from rsel.index.pool import Entry, Pool
+from rsel.index.vectors import VectorIndex
+from rsel.privacy import Support
+from rsel.retrieval.channels import Vectors, take
+from rsel.selection.candidates import Candidates
+from rsel.selection.scorer import Scorer
+
+RECALL = 10
+LATER_RECALL = 2
+"""Candidates reranked for each later suggestion, if the first ones were all of one meaning."""
+REFERENCE_SIZE = 1024
+UNSUPPORTED_PENALTY = 1.0
+
+
+@dataclass(frozen=True)
+class Choice:
+    row: int
+    entry: Entry
+    score: float
+    recall_score: float
+    unsupported: tuple[str, ...]
+    evidence: np.ndarray
+    """What confidence is computed from."""
+
+
+class Chooser:
+    def __init__(self, scorer: Scorer, pool: Pool, index: VectorIndex) -> None:
+        self.scorer, self.pool, self.index = scorer, pool, index
+        self.unsupported_penalty = UNSUPPORTED_PENALTY
+        self.channels = scorer.encoder.channels
+        # The top of a search is often one meaning; a sample shows what else was plausible.
+        self.reference_rows, self.reference_weights = pool.sample(REFERENCE_SIZE)
+        width = sum(self.channels.sizes.values())
+        self._stored = np.ascontiguousarray(index.vectors(self.reference_rows)[:, :width])
+        self.reference = self.channels.split(self._stored)
+
+    def choose(
+        self,
+        context: Context,
+        vectors: Vectors,
+        support: Support,
+        top: int,
+        recall: int = RECALL,
+        rerank: bool = True,
+        allowed: np.ndarray | None = None,
+    ) -> list[Choice]:
+        """Up to `top` replies that differ in meaning, best first. `vectors` has the context's."""
+        query = self.channels.join(vectors, self.channels.pool_weights)
+        found = Candidates(
+            context, query, self.pool, self.index, self.channels, self.scorer.meaning, allowed
+        )
+        weight = self.scorer.tuning.pool_rerank if rerank else 0.0
+        scores: dict[int, float] = {}
+        details: dict[int, tuple[Entry, tuple[str, ...]]] = {}
+        picks: list[int] = []
+        while len(picks) < top:
+            best = found.best(min(recall, LATER_RECALL) if picks else recall)
+            if not best:
+                break
+            fresh = [i for i in best if i not in scores]
+            entries = [self.pool[found.rows[i]] for i in fresh]
+            corrections = np.zeros(len(fresh))
+            if weight and self.scorer.reranker:
+                texts = [entry.text for entry in entries]
+                (corrections,) = self.scorer.reranker.corrections([context], [texts])
+            for i, entry, correction in zip(fresh, entries, corrections, strict=True):
+                missing = support.missing(entry.specifics)
+                penalty = self.unsupported_penalty if missing else 0.0
+                scores[i] = float(found.scores[i] + weight * correction - penalty)
+                details[i] = (entry, missing)
+            picks.append(max((i for i in scores if found.open[i]), key=scores.__getitem__))
+            found.take(picks[-1])
+        if not picks:
+            return []
+
+        picks.sort(key=lambda i: -scores[i])
+        evidence = self._evidence(query, found, picks, np.array([scores[i] for i in picks]))
+        return [
+            Choice(
+                int(found.rows[i]),
+                details[i][0],
+                scores[i],
+                float(found.scores[i]),
+                details[i][1],
+                row,
+            )
+            for i, row in zip(picks, evidence, strict=True)
+        ]
+
+    def confidences(self, choices: list[Choice]) -> np.ndarray:
+        """How likely each is to mean what an agent would say, for a question within the domain."""
+        *slopes, intercept = self.scorer.tuning.confidence
+        logits = np.array([choice.evidence @ slopes + intercept for choice in choices])
+        return np.minimum.accumulate(sigmoid(logits))
+
+    def reference_scores(self, vectors: Vectors) -> np.ndarray:
+        """Contexts against the reference sample, as the first stage scores given candidates."""
+        queries = self.channels.join(vectors, self.channels.list_weights)
+        return queries @ self._stored[:, : queries.shape[1]].T
+
+    def typical_scores(self, vectors: Vectors) -> np.ndarray:
+        """For each context, the soft maximum of those scores over what agents say."""
+        uses = self.reference_weights * self.pool.counts()[self.reference_rows]
+        scores = self.reference_scores(vectors)
+        best = scores.max(1, keepdims=True)
+        return best[:, 0] + np.log(np.exp(scores - best) @ (uses / uses.sum()))
+
+    def _evidence(
+        self, query: np.ndarray, found: Candidates, picks: list[int], scores: np.ndarray
+    ) -> np.ndarray:
+        """For each pick: the log odds of its meaning, its lead, and its lift over the pool."""
+        others = ~np.isin(self.reference_rows, found.rows[picks])
+        own, picked = found.scores[picks], take(found.vectors, np.array(picks))
+        sampled = (self._stored @ query + np.log(self.reference_weights))[others]
+        logits = np.concatenate([own, sampled]).astype(np.float64)
+        total = np.logaddexp.reduce(logits)
+        same = self.scorer.meaning.same(picked, self.reference)[:, others]
+        share = np.hstack([np.eye(len(picks)), same]) @ np.exp(logits - total)
+        odds = np.log((share + 0.01) / (1.01 - share))
+        lift = own - logits.mean()
+        return np.stack([odds, (scores - scores[0]).clip(-10) / 5, lift / 10], -1)
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits))

@@ -1,0 +1,42 @@
+"""When two replies say the same thing, judged without labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rsel.retrieval.channels import Vectors, unit
+
+PARAPHRASE = 0.8
+"""The pretrained cosine from which two replies are taken to be wordings of one."""
+ALIKE = 0.8
+"""Suggestions are kept at least this far apart in the learned channel."""
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """Replies mean the same if they are paraphrases, or as interchangeable as paraphrases are."""
+
+    centre: list[float] | None = None
+    """The mean of the replies' learned vectors."""
+    threshold: float = ALIKE
+    """The cosine of centred learned vectors that nine in ten paraphrases reach."""
+
+    @classmethod
+    def fit(cls, learned: np.ndarray, sentences: np.ndarray) -> "Meaning":
+        """From the learned and the pretrained vectors of some distinct replies."""
+        centre = learned.mean(0)
+        centred = unit(learned - centre)
+        cosines = (centred @ centred.T)[np.triu(sentences @ sentences.T, 1) >= PARAPHRASE]
+        threshold = np.quantile(cosines, 0.1).clip(0.5, 0.9) if len(cosines) >= 20 else ALIKE
+        return cls(centre.tolist(), float(threshold))
+
+    def same(self, these: Vectors, those: Vectors, at_most: float = 1.0) -> np.ndarray:
+        """A boolean matrix over two sets of replies. `at_most` lowers the threshold."""
+        verdicts = []
+        if "own" in these:
+            verdicts.append(these["own"] @ those["own"].T >= PARAPHRASE)
+        if self.centre is not None:
+            centre = np.array(self.centre, np.float32)
+            cosines = unit(these["learned"] - centre) @ unit(those["learned"] - centre).T
+            verdicts.append(cosines >= min(self.threshold, at_most))
+        return np.any(verdicts, axis=0)

@@ -1,0 +1,96 @@
+"""An index's trained models with what was fitted for them. They work without its pool."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rsel.dialogue import Context
+from rsel.rerank.inputs import Window
+from rsel.rerank.reranker import RERANKER_GRAPHS, Reranker
+from rsel.retrieval.channels import Channels, Vectors
+from rsel.retrieval.encoder import SIAMESE_GRAPHS, Encoder
+from rsel.retrieval.vocabulary import Vocabulary
+from rsel.runtime import open_graph
+from rsel.selection.meaning import Meaning
+
+WHITENING = "whitening.npy"
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Fitted on held-out conversations. The defaults serve where there are too few."""
+
+    list_rerank: float = 0.0
+    """The weight of the reranker's correction for a caller's own candidates."""
+    pool_rerank: float = 0.0
+    confidence: list[float] = field(default_factory=lambda: [0.8, 0.0, 0.0, -0.5])
+    """Logistic coefficients of a suggestion's evidence, the intercept last."""
+    pair_confidence: list[float] = field(default_factory=lambda: [1.0, -1.0])
+    """The same for a pair's score less that of a typical reply, telling true from random ones."""
+    calibrated: bool = False
+
+
+@dataclass
+class Scorer:
+    encoder: Encoder
+    reranker: Reranker | None = None
+    meaning: Meaning = field(default_factory=Meaning)
+    tuning: Tuning = field(default_factory=Tuning)
+
+    @classmethod
+    def load(
+        cls,
+        folder: Path,
+        stored: Mapping[str, Any],
+        threads: int | None = None,
+        **encoder_options: int,
+    ) -> "Scorer":
+        channels = Channels(**stored["channels"])
+        names = ["sentence"]
+        names += SIAMESE_GRAPHS if "learned" in channels.sizes else ()
+        names += RERANKER_GRAPHS if stored["window"] else ()
+        graphs = {name: open_graph(folder / f"{name}.onnx", threads) for name in names}
+        whitening = np.load(folder / WHITENING) if stored["whitened"] else None
+        encoder = Encoder(Vocabulary.load(folder), graphs, channels, whitening, **encoder_options)
+        reranker = stored["window"] and Reranker(Window(**stored["window"]), graphs, encoder)
+        return cls(encoder, reranker, Meaning(**stored["meaning"]), Tuning(**stored["tuning"]))
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Write all but the graphs, and return what `load` needs from the manifest."""
+        self.encoder.vocabulary.save(folder)
+        if self.encoder.whitening is not None:
+            np.save(folder / WHITENING, self.encoder.whitening)
+        return {
+            "channels": asdict(self.encoder.channels),
+            "whitened": self.encoder.whitening is not None,
+            "window": self.reranker and asdict(self.reranker.window),
+            "meaning": asdict(self.meaning),
+            "tuning": asdict(self.tuning),
+        }
+
+    def score_lists(
+        self,
+        contexts: Sequence[Context],
+        candidates: Sequence[Sequence[str]],
+        rerank: bool = True,
+        vectors: Vectors | None = None,
+    ) -> list[np.ndarray]:
+        """Each context's scores for its own candidates. Pass the contexts' `vectors` if at hand."""
+        texts = {text: None for row in candidates for text in row}
+        if not texts:
+            return [np.zeros(0, np.float32) for _ in contexts]
+        channels, rows = self.encoder.channels, {text: row for row, text in enumerate(texts)}
+        queries = channels.join(vectors or self.encoder.contexts(contexts), channels.list_weights)
+        responses = channels.join(self.encoder.responses(list(texts)))
+        scores = [
+            responses[[rows[text] for text in row]] @ query
+            for query, row in zip(queries, candidates, strict=True)
+        ]
+        if rerank and self.reranker and self.tuning.list_rerank:
+            corrections = self.reranker.corrections(contexts, candidates)
+            for row, correction in zip(scores, corrections, strict=True):
+                row += self.tuning.list_rerank * correction
+        return scores

@@ -1,0 +1,1 @@
+"""Training: from conversations to the files of an index."""

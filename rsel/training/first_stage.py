@@ -1,0 +1,193 @@
+"""Trains the Siamese encoder: each reply must beat the other replies of its batch."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rsel.dialogue import Conversation
+from rsel.privacy import reply_key
+from rsel.progress import Progress
+from rsel.retrieval.channels import CONTEXT_TURNS
+from rsel.retrieval.encoder import Encoder, speakers
+from rsel.retrieval.siamese import Siamese
+from rsel.retrieval.vocabulary import length_groups, pad
+from rsel.training.loop import Limit, Trained, train
+
+BATCH_TURNS = 640
+CUSTOMER_SHARE = 0.5
+"""Predicting the customer's turns too costs little, since they are encoded anyway."""
+LOOK_BACK = 8
+"""Turns of context that each later piece of a long conversation starts with."""
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Up to CONTEXT_TURNS consecutive turns of a conversation."""
+
+    texts: np.ndarray
+    """Rows of the corpus's token lists."""
+    roles: np.ndarray
+    keys: np.ndarray
+    """A number that equal texts share, or -1 for a turn that is not to be predicted."""
+
+
+class Corpus:
+    """Conversations as token ids, with each distinct text stored once."""
+
+    def __init__(self, conversations: Sequence[Conversation], pretrained: Encoder) -> None:
+        self.vocabulary = pretrained.vocabulary
+        self.pieces: list[Piece] = []
+        rows: dict[str, int] = {}
+        keys: dict[str, int] = {}
+        for conversation in conversations:
+            turns = conversation.turns
+            texts = np.array([rows.setdefault(turn.text, len(rows)) for turn in turns])
+            numbers = np.array([keys.setdefault(reply_key(t.text), len(keys)) for t in turns])
+            numbers[[turn.automatic for turn in turns]] = -1
+            for start in range(0, max(1, len(turns) - LOOK_BACK), CONTEXT_TURNS - LOOK_BACK):
+                span = slice(start, start + CONTEXT_TURNS)
+                wanted, roles = numbers[span].copy(), speakers(turns[span])
+                wanted[: LOOK_BACK if start else 1] = -1
+                if (wanted[roles == 1] >= 0).any():
+                    self.pieces.append(Piece(texts[span], roles, wanted))
+        self.tokens = self.vocabulary.tokenize(list(rows))
+        self.sentences = pretrained.informing(list(rows))
+        self.turns = sum(len(piece.texts) for piece in self.pieces)
+
+    def frequencies(self) -> np.ndarray:
+        """How many turns hold each token."""
+        distinct = [np.unique(ids) for ids in self.tokens]
+        uses = np.concatenate([distinct[row] for piece in self.pieces for row in piece.texts])
+        return np.bincount(uses, minlength=len(self.vocabulary.table))
+
+    def batches(self, order: Sequence[int] | np.ndarray, turns: int) -> Iterator[list[Piece]]:
+        batch: list[Piece] = []
+        size = 0
+        for i in order:
+            batch.append(self.pieces[i])
+            size += len(batch[-1].texts)
+            if size >= turns:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+
+def train_siamese(
+    training: Sequence[Conversation],
+    held_out: Sequence[Conversation],
+    pretrained: Encoder,
+    layers: nn.Module | None,
+    device: torch.device,
+    limit: Limit,
+    random: np.random.Generator,
+    progress: Progress,
+) -> Trained[Siamese]:
+    corpus, check = Corpus(training, pretrained), Corpus(held_out, pretrained)
+    # Few logs are learned by heart without dropout; many are only slowed by it.
+    dropout = float(np.interp(np.log10(corpus.turns), [4.3, 5.2], [0.3, 0.0]))
+    model = Siamese(
+        corpus.vocabulary.table,
+        corpus.frequencies(),
+        corpus.turns,
+        corpus.sentences.shape[1],
+        dropout,
+        layers,
+    )
+    model.to(device).train().requires_grad_(True)
+    largest = BATCH_TURNS * (4 if device.type == "cuda" else 1)
+    batch_turns = int(np.clip(corpus.turns // 16, BATCH_TURNS // 4, largest))
+
+    def losses() -> Iterator[Tensor]:
+        while True:
+            for batch in corpus.batches(random.permutation(len(corpus.pieces)), batch_turns):
+                agent, *customer = (
+                    functional.cross_entropy(*task) for task in _tasks(model, corpus, batch)
+                )
+                yield agent + CUSTOMER_SHARE * sum(customer)
+
+    @torch.no_grad()
+    def reciprocal_rank(candidate: Siamese) -> float:
+        ranks = []
+        for batch in check.batches(range(len(check.pieces)), BATCH_TURNS):
+            scores, truth = next(_tasks(candidate, check, batch))
+            ranks.append((scores >= scores.gather(1, truth.unsqueeze(1))).sum(1))
+        return float((1 / torch.cat(ranks)).mean())
+
+    groups: dict[float, list[nn.Parameter]] = {}
+    for name, parameter in model.named_parameters():
+        borrowed, scalar = name.startswith("turn.layers"), name.endswith(("scales", "recency"))
+        groups.setdefault(1e-4 if borrowed else 1e-2 if scalar else 1e-3, []).append(parameter)
+    return train(
+        model,
+        [{"params": group, "lr": rate, "weight_decay": 0.0} for rate, group in groups.items()],
+        losses(),
+        reciprocal_rank,
+        check_every=int(np.clip(corpus.turns // batch_turns, 20, 200)),
+        limit=limit,
+        stage="Training the encoder",
+        progress=progress,
+    )
+
+
+def _tasks(model: Siamese, corpus: Corpus, batch: list[Piece]) -> Iterator[tuple[Tensor, Tensor]]:
+    """Every context against the batch's distinct next turns, with the true one's column.
+
+    The agent's turns come first, then the customer's if there are any to predict.
+    """
+    device = model.word.centre.device
+
+    def tensor(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(device)
+
+    texts, _ = pad([piece.texts for piece in batch])
+    roles, _ = pad([piece.roles for piece in batch])
+    keys, real = pad([piece.keys for piece in batch])
+    distinct, grid = np.unique(texts.ravel(), return_inverse=True)
+    vectors, lexical = _encode(model, corpus, [corpus.tokens[row] for row in distinct])
+    vectors = model.inform(vectors, tensor(corpus.sentences[distinct]))
+    responses = model.response(vectors, lexical[:, 1])
+
+    sides = [np.flatnonzero(real & (keys >= 0) & (roles == role)) for role in (1, 0)]
+    cells = tensor(grid.reshape(texts.shape))
+    contexts = model.context(
+        functional.embedding(cells, vectors),
+        functional.embedding(cells, lexical[:, 0]),
+        tensor(roles),
+        tensor(np.concatenate(sides) - 1),
+    )
+    for targets, queries in zip(sides, contexts.split(list(map(len, sides))), strict=True):
+        if len(targets):
+            _, first, truth = np.unique(keys.flat[targets], return_index=True, return_inverse=True)
+            with torch.autocast(device.type, enabled=False):
+                scores = queries @ responses.index_select(0, tensor(grid[targets[first]])).T
+            yield scores, tensor(truth)
+
+
+def _encode(model: Siamese, corpus: Corpus, rows: list[np.ndarray]) -> tuple[Tensor, Tensor]:
+    """Encode turns in groups of similar length, embedding each distinct token once."""
+    device = model.word.centre.device
+    groups = list(length_groups(rows, 8192 if device.type == "cuda" else 1024))
+    padded = [pad([rows[i] for i in group]) for group in groups]
+    distinct = np.unique(np.concatenate([ids.ravel() for ids, _ in padded]))
+    words = torch.from_numpy(corpus.vocabulary.table[distinct]).to(device).float()
+    embedded, unit, idf = model.word(torch.from_numpy(distinct).to(device), words)
+    outputs = []
+    for ids, mask in padded:
+        local = torch.from_numpy(distinct.searchsorted(ids)).to(device)
+        outputs.append(
+            model.turn(
+                functional.embedding(local, embedded),
+                functional.embedding(local, unit),
+                idf[local],
+                torch.from_numpy(mask).to(device),
+                None if model.turn.layers is None else words[local],
+            )
+        )
+    back = torch.from_numpy(np.concatenate(groups).argsort()).to(device)
+    _, vectors, lexical = zip(*outputs, strict=True)
+    return torch.cat(vectors).index_select(0, back), torch.cat(lexical).index_select(0, back)

@@ -1,0 +1,111 @@
+"""Trains a reranker on the lists in which the first stage hesitates."""
+
+import functools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from rsel.progress import Progress
+from rsel.rerank.correction import Correction
+from rsel.rerank.inputs import context_arrays, response_arrays
+from rsel.retrieval.encoder import Encoder, speakers
+from rsel.training.cases import Case, Distractors
+from rsel.training.compute import tensors
+from rsel.training.loop import Limit, Trained, train
+
+BATCH = 32
+RIVALS = 5
+"""A list is the true reply and the first stage's best few of many random ones."""
+DRAWN = 300
+
+
+class HardLists:
+    """Cases with everything that the frozen first stage computes for them."""
+
+    def __init__(self, cases: Sequence[Case], encoder: Encoder) -> None:
+        self.cases, self._distractors = cases, Distractors(cases)
+        channels = encoder.channels
+        contexts = encoder.contexts([case.context for case in cases])
+        self._queries = channels.join(contexts, channels.list_weights)
+        self._replies = channels.join(encoder.responses([case.reply for case in cases]))
+        texts = [text for c in cases for text in (c.reply, *(turn.text for turn in c.context))]
+        texts = list(dict.fromkeys(texts))
+        self._turns = dict(zip(texts, encoder.turns(texts), strict=True))
+
+    def epoch(self, random: np.random.Generator) -> Iterator[list[np.ndarray]]:
+        """Batches of lists. A list is case numbers, the one with the true reply first."""
+        batch = []
+        for case in random.permutation(len(self.cases)):
+            others = np.append(case, self._distractors.draw(case, DRAWN, random))
+            scores = self._replies[others] @ self._queries[case]
+            rivals = 1 + np.argsort(-scores[1:])[:RIVALS]
+            # A true reply below all its rivals is beyond a reranker's reach, and mostly noise.
+            if len(rivals) == RIVALS and scores[0] >= scores[rivals[-1]]:
+                batch.append(np.append(case, others[rivals]))
+            if len(batch) == BATCH:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+
+    def scores(self, model: Correction, batch: list[np.ndarray]) -> Tensor:
+        """The first stage's scores plus the model's corrections, [B, K]."""
+        lists = np.stack(batch)
+        contexts = [self.cases[case].context for case in lists[:, 0]]
+        arrays = context_arrays(
+            model.window,
+            [[self._turns[turn.text] for turn in context] for context in contexts],
+            [speakers(context) for context in contexts],
+        )
+        replies = [self._turns[self.cases[case].reply] for case in lists.ravel()]
+        arrays |= response_arrays(model.window, replies)
+        arrays["base"] = np.einsum("bkd,bd->bk", self._replies[lists], self._queries[lists[:, 0]])
+        given = tensors(arrays, model.slot.weight.device)
+
+        base, slots = given.pop("base"), given.pop("context_slots")
+        context = model.encode_context(given["context_tokens"], given["context_ids"], slots)
+        given["response"] = model.encode_response(given["response_tokens"], given["response_ids"])
+        for name in ("response", "response_tokens", "response_ids"):
+            given[name] = given[name].unflatten(0, lists.shape)
+        return base + model.match(context, **given).float()
+
+
+def train_reranker(
+    model: Correction,
+    training: Sequence[Case],
+    held_out: Sequence[Case],
+    encoder: Encoder,
+    limit: Limit,
+    random: np.random.Generator,
+    progress: Progress,
+) -> Trained[Correction] | None:
+    """None if the logs have too few distinct replies to make lists of."""
+    lists, check = HardLists(training, encoder), HardLists(held_out, encoder)
+    check_batches = list(check.epoch(random))[:40]
+    if not check_batches or next(lists.epoch(random), None) is None:
+        return None
+
+    def loss(source: HardLists, candidate: Correction, batch: list[np.ndarray]) -> Tensor:
+        return -functional.log_softmax(source.scores(candidate, batch), -1)[:, 0].mean()
+
+    def losses() -> Iterator[Tensor]:
+        while True:
+            yield from map(functools.partial(loss, lists, model), lists.epoch(random))
+
+    @torch.no_grad()
+    def likelihood(candidate: Correction) -> float:
+        return -sum(float(loss(check, candidate, batch)) * len(batch) for batch in check_batches)
+
+    return train(
+        model.train(),
+        [{"params": list(model.parameters()), "lr": 3e-3, "weight_decay": 0.05}],
+        losses(),
+        likelihood,
+        check_every=int(np.clip(len(training) // BATCH // 2, 15, 200)),
+        limit=limit,
+        stage="Training the reranker",
+        progress=progress,
+    )

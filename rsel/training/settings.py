@@ -1,0 +1,65 @@
+"""What a build is asked to do, and what it reports."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rsel.errors import RselError
+
+if TYPE_CHECKING:  # The command line reads this module, and `--help` should not wait for numpy.
+    from rsel.evaluation.metrics import Estimate
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+RERANKERS = ("esim", "dam", "none")
+DEVICES = ("auto", "cpu", "cuda")
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600}
+
+
+@dataclass(frozen=True)
+class Settings:
+    budget: float
+    steps: tuple[int, int] | None
+    encoder: str
+    layers: int | None
+    reranker: str
+    device: str
+    seed: int
+    redact: bool
+    min_count: int
+
+    def __post_init__(self) -> None:
+        for name, value, known in (
+            ("reranker", self.reranker, RERANKERS),
+            ("device", self.device, DEVICES),
+        ):
+            if value not in known:
+                raise RselError(f"there is no {name} {value!r}", f"use {' or '.join(known)}.")
+        if min(self.seed, self.layers or 0, self.min_count - 1, *(self.steps or ())) < 0:
+            raise RselError(
+                "the seed, steps or layers are negative, or min_count is under 1",
+                "correct the number.",
+            )
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    index: Path
+    replies: int
+    steps: tuple[int, int]
+    """Of the encoder and of the reranker. With the same seed they repeat this build."""
+    evaluation: dict[str, dict[str, "Estimate"]]
+    """Each system's metrics on held-out conversations; empty if there were too few."""
+
+
+def parse_budget(budget: str | float) -> float:
+    """Seconds, from a number of them or from text such as 90s, 10m, 2h or 1h30m."""
+    text = str(budget).lower().replace(" ", "")
+    text += "" if isinstance(budget, str) else "s"
+    parts = re.findall(r"(\d+(?:\.\d+)?)([smh])", text)
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in parts)
+    if "".join(map("".join, parts)) != text or seconds <= 0:
+        raise RselError(f"{budget!r} is not a length of time", "write it as 90s, 10m or 2h.")
+    return seconds

@@ -1,0 +1,79 @@
+"""Tiny real models and indexes, built once from the example set. Nothing is downloaded."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import rsel
+from rsel.cli import main
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_OFFLINE"] = "1"
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return EXAMPLES
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """A one-layer BERT with random weights and the example set's words."""
+    import torch
+    from sentence_transformers import SentenceTransformer
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    text = " ".join((EXAMPLES / name).read_text() for name in ("support.jsonl", "faq.csv"))
+    letters = "abcdefghijklmnopqrstuvwxyz0123456789"
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *(f"##{c}" for c in letters)]
+    tokens += sorted({*re.findall(r"[a-z]+|[^\w\s]", text.lower()), *letters})
+    folder = tmp_path_factory.mktemp("encoder")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "num_attention_heads": 2, "intermediate_size": 64}
+    model = BertModel(BertConfig(vocab_size=len(tokens), num_hidden_layers=1, **sizes))
+    with torch.no_grad():  # So that a sentence's vector is made of its words, as in a real model.
+        model.embeddings.word_embeddings.weight.mul_(20)
+    model.save_pretrained(folder / "bert")
+    BertTokenizer(vocab={t: i for i, t in enumerate(tokens)}).save_pretrained(folder / "bert")
+    SentenceTransformer(str(folder / "bert"), device="cpu").save(str(folder / "model"))
+    return str(folder / "model")
+
+
+@pytest.fixture(scope="session")
+def trained_index(tiny_encoder, tmp_path_factory):
+    """The example logs with an ESIM reranker. Do not change it; `index_copy` is for that."""
+    out = tmp_path_factory.mktemp("trained") / "index"
+    rsel.build(EXAMPLES / "support.jsonl", out, encoder=tiny_encoder, steps=(80, 15), device="cpu")
+    return out
+
+
+@pytest.fixture
+def index_copy(trained_index, tmp_path):
+    return Path(shutil.copytree(trained_index, tmp_path / "index"))
+
+
+@pytest.fixture(scope="session")
+def selector(trained_index):
+    return rsel.Selector.load(trained_index)
+
+
+@pytest.fixture(scope="session")
+def example_lists():
+    return [json.loads(line) for line in (EXAMPLES / "lists.jsonl").read_text().splitlines()]
+
+
+@pytest.fixture
+def cli():
+    """Runs `rsel` in this process. Only a deliberate exit is caught, so a traceback fails."""
+
+    def run(*arguments, stdin=None):
+        return CliRunner().invoke(main, list(map(str, arguments)), stdin, catch_exceptions=False)
+
+    return run
