@@ -20,6 +20,8 @@ class Turn:
     """Written by a bot: it is context, but never a reply to learn, suggest or score."""
     time: datetime | None = None
     metadata: Mapping[str, str] = field(default_factory=dict)
+    author: str = field(default="", compare=False)
+    """Who wrote its first message, if the export says."""
 
     @property
     def is_reply(self) -> bool:

@@ -16,6 +16,9 @@ class Progress:
     def update(self, stage: str, share_done: float, seconds_left: float) -> None:
         """A stage has advanced. It ends with `share_done` = 1."""
 
+    def speed(self, stage: str, turns_per_second: float) -> None:
+        """How fast a stage that goes through turns is. It comes before each of its updates."""
+
 
 def in_batches(
     items: Sequence[T], size: int, stage: str = "", progress: Progress | None = None

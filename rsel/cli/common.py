@@ -40,9 +40,13 @@ class ConsoleProgress(Progress):
     def __init__(self) -> None:
         self._terminal = sys.stderr.isatty()
         self._shown_at, self._stage = time.monotonic(), ""
+        self._speeds: dict[str, str] = {}
 
     def note(self, message: str) -> None:
         click.echo(("\r\x1b[K" if self._terminal else "") + printable(message), err=True)
+
+    def speed(self, stage: str, turns_per_second: float) -> None:
+        self._speeds[stage] = f", {turns_per_second:,.0f} turns a second"
 
     def update(self, stage: str, share_done: float, seconds_left: float) -> None:
         now, done = time.monotonic(), share_done >= 1
@@ -52,6 +56,7 @@ class ConsoleProgress(Progress):
         self._shown_at, self._stage = now, "" if done else stage
         minutes, seconds = divmod(round(seconds_left), 60)
         line = f"{stage}: " + ("done" if done else f"{share_done:.0%}, {minutes}:{seconds:02} left")
+        line += self._speeds.get(stage, "")
         click.echo(
             f"\r\x1b[K{line}" if self._terminal else line, err=True, nl=done or not self._terminal
         )

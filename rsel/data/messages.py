@@ -145,9 +145,8 @@ def join(messages: list[Message], scan: Scan) -> Context:
             previous = speaker
             role: Role = "user" if speaker == "user" else "assistant"
             bot = speaker == "bot"
-            turns.append(
-                Turn(role, message.text, message.position, bot, message.time, message.metadata)
-            )
+            details = (message.time, message.metadata, next(iter(message.authors), ""))
+            turns.append(Turn(role, message.text, message.position, bot, *details))
             if bot:
                 scan.report.notes["automatic turn, kept as context only"] += 1
     for index, texts in runs.items():

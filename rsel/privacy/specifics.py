@@ -160,13 +160,18 @@ class Support:
     def __init__(self, context_texts: Iterable[str]) -> None:
         self._quantities: set[str] = set()
         self._initials: set[str] = set()
+        self._text = " "
+        self.add(context_texts)
+
+    def add(self, context_texts: Iterable[str]) -> None:
+        """Take in the turns that follow those known so far."""
         turns = []
         for text in context_texts:
             for quantity in find_quantities(lower(unicodedata.normalize("NFKC", text))):
                 self._quantities.update((quantity.key, *quantity.readings))
             self._initials.update(re.findall(r"\b[A-Z]{2,3}\b", text))
             turns.append(" ".join(_words(text)))
-        self._text = f" {' | '.join(turns)} "
+        self._text += "".join(f"{turn} | " for turn in turns)
 
     def missing(self, specifics: Iterable[str]) -> tuple[str, ...]:
         """Those of the specifics that no turn mentions, in any spelling."""

@@ -1,0 +1,1 @@
+"""Scoring logs offline, in one process or on a Dask cluster."""

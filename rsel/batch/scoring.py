@@ -1,0 +1,174 @@
+"""`rsel.score`: from logs to a row for each agent turn, and a report."""
+
+import json
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import IO, Any
+
+from rsel.batch.cluster import open_cluster
+from rsel.batch.columns import metadata_of
+from rsel.batch.output import replacing, writer_for
+from rsel.batch.parts import Parts, work_folder
+from rsel.batch.report import render
+from rsel.batch.spool import Chunk, Spool, agent_turns
+from rsel.batch.summary import Summary
+from rsel.batch.worker import fingerprint, judge_of, score_chunk
+from rsel.data import ReadOptions, ReadReport, read_conversations
+from rsel.errors import DataError, RselError
+from rsel.pipeline import Selector
+from rsel.progress import Progress
+from rsel.selection.judging import ScoredTurn
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class ScoreResult:
+    turns: int
+    """Rows written."""
+    resumed: int
+    """Of those, the rows that an earlier run had scored."""
+    in_training: int
+    rejected: int
+    """Rows or files of the input that could not be read."""
+    rejects: Path | None
+    """Where each of those is listed with its reason."""
+
+
+def score(
+    logs: Location | Sequence[Location],
+    out: Location,
+    *,
+    index: Location,
+    report: Location | None = None,
+    alternatives: bool = True,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    reading: ReadOptions | None = None,
+    progress: Progress | None = None,
+) -> ScoreResult:
+    """Score every agent turn of the logs, and write the rows to `out` in the order of the logs.
+
+    The arguments are the options of `rsel score`. After an interruption, the same call resumes.
+    """
+    progress, reading, out = progress or Progress(), reading or ReadOptions(), Path(out)
+    sources = [logs] if isinstance(logs, str | os.PathLike) else list(logs)
+    page = None if report is None else Path(report)
+    write = writer_for(out)
+    rejects = out.with_name(f"{out.name}.rejects.jsonl")
+    _check_targets(sources, out, page)
+    selector = Selector.load(index)
+    settings = {
+        "index": fingerprint(selector),
+        "choice of alternatives": str(alternatives),
+        "version of rsel": version("rsel"),
+    }
+    for target in filter(None, (out, page)):
+        target.parent.mkdir(parents=True, exist_ok=True)
+
+    with work_folder(out) as folder, tempfile.TemporaryFile(dir=folder) as file:
+        parts = Parts(folder, settings)
+        with open_cluster(scheduler, workers, progress) as cluster:
+            spool, rejected = _read(sources, reading, file, folder / "rejects", progress)
+            left = parts.resume(spool.chunks, progress)
+            resumed = spool.replies - sum(chunk.replies for chunk in left)
+            if resumed:
+                progress.note(f"Resuming: {resumed:,} of {spool.replies:,} turns are scored.")
+            if cluster is None:
+                judge = partial(judge_of(selector).score, alternatives=alternatives)
+                scored = ((chunk, judge(spool.conversations(chunk))) for chunk in left)
+                _collect(scored, parts, resumed, spool.replies, progress)
+            else:
+                task = partial(score_chunk, os.path.abspath(index), settings["index"], alternatives)
+                tasks = ((chunk, spool.packed(chunk)) for chunk in left)
+                _collect(cluster.map(task, tasks), parts, resumed, spool.replies, progress)
+
+        summary = Summary(spool.columns.keys if page else (), reading.date_order)
+        with replacing(out) as staged:
+            write(staged, spool.columns.schema, _rows(spool, parts, summary))
+        if rejected:
+            os.replace(folder / "rejects", rejects)
+        else:
+            rejects.unlink(missing_ok=True)
+        if page:
+            with replacing(page) as staged:
+                html = render(summary, selector._scorer, sources, alternatives, rejected)
+                staged.write_text(html, encoding="utf-8", errors="replace")
+    return ScoreResult(
+        spool.replies, resumed, summary.in_training, rejected, rejects if rejected else None
+    )
+
+
+def _check_targets(sources: Sequence[Location], out: Path, page: Path | None) -> None:
+    """Fails before the night's work rather than after it."""
+    inputs = [Path(source).resolve() for source in sources if os.fspath(source) != "-"]
+    if page and page.resolve() == out.resolve():
+        raise RselError(f"{out} is both the output and the report", "give each its own name.")
+    for target in filter(None, (out, page)):
+        if target.is_dir():
+            raise RselError(f"{target} is a folder", "name a file to write.")
+        if target.resolve() in inputs:
+            raise RselError(f"{target} is one of the logs", "write to another file.")
+    if any(out.resolve().is_relative_to(source) for source in inputs):
+        raise RselError(
+            f"{out} is in a folder of logs, so a later run would read it as one",
+            "put --out in another folder.",
+        )
+
+
+def _read(
+    sources: Sequence[Location],
+    reading: ReadOptions,
+    file: IO[bytes],
+    rejects: Path,
+    progress: Progress,
+) -> tuple[Spool, int]:
+    """The spooled logs, and how many bad rows went to `rejects`."""
+    read, rejected = ReadReport(), 0
+    options = replace(reading, skip_bad=True)
+    progress.note("Reading the logs.")
+    with rejects.open("w", encoding="utf-8", errors="replace") as listed:
+
+        def reject(error: DataError) -> None:
+            nonlocal rejected
+            rejected += 1
+            where = {"file": error.source, "line": error.line}
+            record = {**where, "reason": error.problem, "fix": error.fix}
+            listed.write(json.dumps(record, ensure_ascii=False) + "\n")
+
+        spool = Spool(read_conversations(sources, options, read, reject), file)
+    for line in read.lines():
+        progress.note(line)
+    return spool, rejected
+
+
+def _collect(
+    scored: Iterator[tuple[Chunk, list[ScoredTurn]]],
+    parts: Parts,
+    resumed: int,
+    total: int,
+    progress: Progress,
+) -> None:
+    started, done = time.perf_counter(), resumed
+    for chunk, rows in scored:
+        parts.save(chunk, rows)
+        done += chunk.replies
+        rate = (done - resumed) / (time.perf_counter() - started)
+        progress.speed("Scoring", rate)
+        progress.update("Scoring", done / total, (total - done) / rate)
+
+
+def _rows(spool: Spool, parts: Parts, summary: Summary) -> Iterator[dict[str, Any]]:
+    """The output's rows, each added to the summary on its way."""
+    for chunk in spool.chunks:
+        turns = agent_turns(spool.conversations(chunk))
+        for scored, (conversation, place) in zip(parts.load(chunk), turns, strict=True):
+            metadata = metadata_of(conversation, place)
+            summary.add(scored, conversation, place, metadata)
+            yield spool.columns.row(scored, metadata)

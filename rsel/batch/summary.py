@@ -1,0 +1,151 @@
+"""What the report needs to know of the rows, gathered in memory that does not grow with them."""
+
+import heapq
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import lru_cache
+
+from rsel.data.times import DateOrder, readings
+from rsel.dialogue import Context, Conversation
+from rsel.errors import RselError
+from rsel.selection.judging import ScoredTurn
+
+DOUBTFUL = 0.2
+"""A reply under this confidence is worth a look."""
+UNANSWERED = 0.1
+"""The pool has no good answer where its best suggestion stays under this confidence."""
+BINS = 20
+WORST = 50
+TURNS_SHOWN = 8
+MOST_VALUES = 2000
+"""A metadata column with more distinct values gets no table."""
+QUESTIONS = 1000
+
+_TIME_COLUMN = re.compile(r"time|date|day|created|started|opened|sent|日期|时间", re.I)
+
+
+@dataclass(slots=True)
+class Tally:
+    turns: int = 0
+    doubtful: int = 0
+    total: float = 0.0
+
+    def add(self, confidence: float) -> None:
+        self.turns += 1
+        self.doubtful += confidence < DOUBTFUL
+        self.total += confidence
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.turns + other.turns, self.doubtful + other.doubtful, self.total + other.total
+        )
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.turns
+
+    @property
+    def doubtful_share(self) -> float:
+        return self.doubtful / self.turns
+
+
+@dataclass(frozen=True, order=True)
+class Finding:
+    """A turn to read. The greatest is the worst, and of equals the first."""
+
+    rank: tuple[float, int]
+    scored: ScoredTurn = field(compare=False)
+    before: Context = field(compare=False)
+    omitted: int = field(compare=False)
+    """Turns earlier than those of `before`."""
+    metadata: Mapping[str, str] = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    conversation_id: str | None
+
+
+class Summary:
+    def __init__(self, columns: Iterable[str], date_order: str | None = None) -> None:
+        """`columns` are the metadata keys to tally by."""
+        self.all = Tally()
+        self.conversations = self.in_training = self.unanswered = 0
+        self.bins = [0] * BINS
+        self.days: defaultdict[date, Tally] = defaultdict(Tally)
+        self.time_columns: set[str] = set()
+        self.groups = {column: defaultdict[str, Tally](Tally) for column in columns}
+        self.too_varied: list[str] = []
+        self.worst: list[Finding] = []
+        self.questions: list[Question] = []
+        """An even sample of the `unanswered` ones."""
+        self._date_order = date_order
+        self._random = random.Random(0)
+        self._last: Conversation | None = None
+
+    def add(
+        self,
+        scored: ScoredTurn,
+        conversation: Conversation,
+        place: int,
+        metadata: Mapping[str, str],
+    ) -> None:
+        confidence, turns = scored.confidence, conversation.turns
+        self.all.add(confidence)
+        self.conversations += conversation is not self._last
+        self._last = conversation
+        self.in_training += scored.in_training
+        self.bins[min(BINS - 1, int(confidence * BINS))] += 1
+
+        time = turns[place].time
+        if day := time.date() if time else self._day_in(metadata):
+            self.days[day].add(confidence)
+
+        for column, values in list(self.groups.items()):
+            values[metadata.get(column, "")].add(confidence)
+            if len(values) > MOST_VALUES:
+                del self.groups[column]
+                self.too_varied.append(column)
+
+        rank = (-confidence, -self.all.turns)
+        if len(self.worst) < WORST or rank > self.worst[0].rank:
+            start = max(0, place - TURNS_SHOWN)
+            heapq.heappush(self.worst, Finding(rank, scored, turns[start:place], start, metadata))
+            if len(self.worst) > WORST:
+                heapq.heappop(self.worst)
+
+        sure = scored.suggestion_confidence
+        if sure is not None and sure < UNANSWERED and turns[place - 1].role == "user":
+            self._sample(Question(turns[place - 1].text[:1000], conversation.id))
+
+    def _sample(self, question: Question) -> None:
+        self.unanswered += 1
+        if len(self.questions) < QUESTIONS:
+            self.questions.append(question)
+        elif (slot := self._random.randrange(self.unanswered)) < QUESTIONS:
+            self.questions[slot] = question
+
+    def _day_in(self, metadata: Mapping[str, str]) -> date | None:
+        """Where only the conversation has a time, it is among the metadata."""
+        for column, value in metadata.items():
+            if day := _day(column, value, self._date_order):
+                self.time_columns.add(column)
+                return day
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _day(column: str, value: str, order: str | None) -> date | None:
+    # A short number is more likely a duration, such as a handling time, than a date.
+    if not _TIME_COLUMN.search(column) or re.fullmatch(r"\d{0,7}(?:[.,]\d*)?", value):
+        return None
+    try:
+        time = DateOrder(order).pick(readings(value))
+    except RselError:
+        return None
+    return time.date() if time else None

@@ -1,0 +1,63 @@
+"""What runs on a cluster's workers. Each process loads its models once, for all its threads."""
+
+import json
+import pickle
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import xxhash
+
+from rsel.errors import RselError
+from rsel.pipeline import Selector
+from rsel.retrieval.channels import Vectors
+from rsel.selection.judging import Judge, ScoredTurn
+from rsel.selection.scorer import Scorer
+
+_loading = threading.Lock()
+_SHARE = "give every worker this folder under the same path, as on a shared disk."
+
+
+def fingerprint(selector: Selector) -> str:
+    """Differs between any two states of an index, since the manifest has each file's checksum."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(selector._manifest, sort_keys=True).encode())
+
+
+def judge_of(selector: Selector) -> Judge:
+    parts = (selector._redactor, selector._chooser, selector._domain, selector._membership)
+    return Judge(*parts, selector._understands)
+
+
+def score_chunk(index: str, expected: str, alternatives: bool, chunk: bytes) -> list[ScoredTurn]:
+    with _loading:
+        selector = _selector(index, expected)
+    return judge_of(selector).score(pickle.loads(chunk), alternatives)
+
+
+def encode_replies(folder: str, models: str, build: str, texts: Sequence[str]) -> Vectors:
+    with _loading:
+        scorer = _scorer(folder, models, build)
+    return scorer.encoder.responses(texts)
+
+
+@lru_cache(maxsize=1)
+def _selector(index: str, expected: str) -> Selector:
+    try:
+        selector = Selector.load(index, threads=1)
+    except RselError as error:
+        raise RselError(f"on a worker, {error.problem}", _SHARE) from None
+    if fingerprint(selector) != expected:
+        raise RselError(
+            f"a worker finds another version of the index at {index}",
+            "run the same command again if the index has just changed; otherwise " + _SHARE,
+        )
+    return selector
+
+
+@lru_cache(maxsize=1)
+def _scorer(folder: str, models: str, build: str) -> Scorer:
+    """`build` only keys the cache: a later build may write other models to the same folder."""
+    if not Path(folder).is_dir():
+        raise RselError(f"a worker cannot find {folder}", _SHARE)
+    return Scorer.load(Path(folder), json.loads(models), threads=1)
