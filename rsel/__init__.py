@@ -4,34 +4,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rsel.batch.scoring import score
     from rsel.data import ReadOptions
     from rsel.errors import DataError, RselError
     from rsel.evaluation.evaluating import evaluate
     from rsel.pipeline import Selector, Suggestion
     from rsel.progress import Progress
+    from rsel.selection.judging import ScoredTurn
     from rsel.training.building import build
+    from rsel.updating.handle import Index
 
 __all__ = [
     "DataError",
+    "Index",
     "Progress",
     "ReadOptions",
     "RselError",
+    "ScoredTurn",
     "Selector",
     "Suggestion",
     "build",
     "evaluate",
+    "score",
 ]
 
 # Imported on first use, so that a query does not wait for what only a build needs.
 _HOMES = {
     "DataError": "rsel.errors",
+    "Index": "rsel.updating.handle",
     "Progress": "rsel.progress",
     "ReadOptions": "rsel.data",
     "RselError": "rsel.errors",
+    "ScoredTurn": "rsel.selection.judging",
     "Selector": "rsel.pipeline",
     "Suggestion": "rsel.pipeline",
     "build": "rsel.training.building",
     "evaluate": "rsel.evaluation.evaluating",
+    "score": "rsel.batch.scoring",
 }
 
 

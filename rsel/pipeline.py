@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from rsel.data import parse_context
 from rsel.dialogue import Context, Role, Turn
 from rsel.errors import RselError
+from rsel.index.decisions import Status, apply_decisions
+from rsel.index.manifest import Manifest
 from rsel.index.membership import Membership
-from rsel.index.pool import Pool
-from rsel.index.store import POOL, VECTORS, Manifest, read_version
+from rsel.index.pool import Pool, show_id
+from rsel.index.store import POOL, VECTORS, read_version
 from rsel.index.vectors import VectorIndex
 from rsel.privacy import Live, Redactor, Support
 from rsel.retrieval.channels import take
@@ -58,8 +62,10 @@ class Selector:
         self._scorer = Scorer.load(folder, manifest["models"], threads)
         self._domain = Domain.load(folder, manifest["familiar"])
         self._membership = Membership.load(folder)
-        pool, index = Pool.load(folder / POOL), VectorIndex.load(folder / VECTORS)
-        self._chooser = Chooser(self._scorer, pool, index)
+        pool, self._statuses = apply_decisions(Pool.load(folder / POOL), folder, manifest)
+        self._chooser = Chooser(self._scorer, pool, VectorIndex.load(folder / VECTORS))
+        unblocked = self._statuses != Status.BLOCKED
+        self._unblocked = None if unblocked.all() else unblocked
 
     @classmethod
     def load(cls, index: str | os.PathLike[str], *, threads: int | None = None) -> "Selector":
@@ -74,16 +80,19 @@ class Selector:
         recall: int = RECALL,
         stage: Stage = "rerank",
         min_confidence: float = 0.0,
+        approved_only: bool = False,
     ) -> list[Suggestion]:
         """Up to `top` replies that differ in meaning, best first; none for a context of no words.
 
         `messages` holds `{"role", "content"}` dictionaries, or strings that end with the
         customer's. The reranker scores the first stage's best `recall` candidates.
+        `approved_only` keeps to the replies that a review allowed.
         """
         _check_range("top", top, 1, MOST_SUGGESTIONS)
         _check_range("recall", recall, 1, MOST_RECALL)
         _check_range("min_confidence", min_confidence, 0, 1)
         rerank = _reranks(stage)
+        allowed = self._allowed(approved_only)
         original = parse_context(messages)
         context, live = self._redact(original)
         if not self._understands(context):
@@ -91,12 +100,15 @@ class Selector:
         encoder = self._scorer.encoder
         vectors = take(encoder.contexts([context]), 0)
         support = Support(turn.text for turn in original)
-        choices = self._chooser.choose(context, vectors, support, top, recall, rerank)
+        choices = self._chooser.choose(context, vectors, support, top, recall, rerank, allowed)
+        # Several replies can be reworded to one text.
+        texts = [choice.entry.text for choice in choices]
+        choices = [choices[texts.index(text)] for text in dict.fromkeys(texts)]
         familiarity = self._domain.familiarity(encoder.sentences([last_question(context)])[0])
         confidences = familiarity * self._chooser.confidences(choices)
         return [
             Suggestion(
-                id=f"{entry.id:016x}",
+                id=show_id(entry.id),
                 text=live.fill(entry.text),
                 confidence=float(confidence),
                 score=choice.score,
@@ -128,6 +140,18 @@ class Selector:
             [context or (Turn("user", ""),)], [texts], _reranks(stage)
         )
         return scores.tolist()
+
+    def _allowed(self, approved_only: bool) -> np.ndarray | None:
+        """For each row of the pool, whether it may be suggested; None if all may."""
+        if not approved_only:
+            return self._unblocked
+        approved = self._statuses == Status.ALLOWED
+        if not approved.any():
+            raise RselError(
+                "only approved replies are wanted, and no reply in the index is allowed yet",
+                "mark some in the file from `rsel index export`, then run `rsel index review`.",
+            )
+        return approved
 
     def _redact(self, context: Context, names: Mapping[str, Role] = {}) -> tuple[Context, Live]:
         """The turns as the models met them in training, and the values taken out."""

@@ -7,6 +7,8 @@ from rsel.cli.evaluate import evaluate
 from rsel.cli.inspect import inspect
 from rsel.cli.query import query
 from rsel.cli.rerank import rerank
+from rsel.cli.review import export, review
+from rsel.cli.score import score
 from rsel.errors import RselError
 
 
@@ -36,7 +38,10 @@ def index() -> None:
 
 
 index.add_command(build)
+index.add_command(export)
+index.add_command(review)
 main.add_command(evaluate)
 main.add_command(inspect)
 main.add_command(query)
 main.add_command(rerank)
+main.add_command(score)

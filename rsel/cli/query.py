@@ -18,6 +18,7 @@ from rsel.data import read_contexts
 @click.option("--recall", type=int, default=10, show_default=True, help="Candidates to rerank.")
 @stage_option
 @click.option("--min-confidence", type=float, default=0.0, help="Leave out less sure suggestions.")
+@click.option("--approved-only", is_flag=True, help="Only replies that a review allowed.")
 @json_option
 def query(context: str, index: Path, as_json: bool, **options: Any) -> None:
     """Suggest replies to a conversation.

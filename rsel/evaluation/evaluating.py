@@ -35,7 +35,7 @@ class Evaluation:
     without_true_reply: int = 0
     """Lists that were left out of the means."""
     coverage: Estimate | None = None
-    """The share of true replies that are in the pool, which bounds hit@k."""
+    """The share of true replies that are in the pool and not blocked, which bounds hit@k."""
     in_training: int = 0
     """Conversations that the build saw, whose figures flatter the index."""
 
@@ -126,13 +126,17 @@ def _on_pool(
         raise RselError(
             "no reply in the data follows another turn", "give conversations or candidate lists."
         )
-    chooser = selector._chooser
+    chooser, allowed = selector._chooser, selector._unblocked
     bm25 = BM25(chooser.pool.column("text"))
-    lexical = [best_rows(bm25.scores(recent_text(c, 1)), max(CUTS)).tolist() for c in contexts]
+    lexical = [
+        best_rows(bm25.scores(recent_text(c, 1)), max(CUTS), allowed).tolist() for c in contexts
+    ]
+    rows, baselines = chooser.pool.rows(truths), {"BM25 over replies": lexical}
+    covered = rows >= 0 if allowed is None else (rows >= 0) & allowed[rows]
     return Evaluation(
         "pool",
         len(contexts),
-        pool_table(chooser, contexts, truths, groups, {"BM25 over replies": lexical}, progress),
-        coverage=estimate(np.asarray(chooser.pool.rows(truths) >= 0), groups),
+        pool_table(chooser, contexts, truths, groups, baselines, progress, allowed),
+        coverage=estimate(np.asarray(covered), groups),
         in_training=sum(conversation in selector._membership for conversation in conversations),
     )

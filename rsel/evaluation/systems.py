@@ -31,7 +31,10 @@ def recent_text(context: Context, turns: int) -> str:
     return " ".join(turn.text for turn in context[-turns:])
 
 
-def best_rows(scores: np.ndarray, count: int) -> np.ndarray:
+def best_rows(scores: np.ndarray, count: int, allowed: np.ndarray | None = None) -> np.ndarray:
+    if allowed is not None:
+        rows = np.flatnonzero(allowed)
+        return rows[best_rows(scores[rows], count)] if len(rows) else rows
     best = np.argpartition(-scores, min(count, len(scores)) - 1)[:count]
     return best[np.argsort(-scores[best], kind="stable")]
 
@@ -62,17 +65,20 @@ def pool_table(
     groups: Sequence[Hashable],
     baselines: dict[str, list[list[int]]],
     progress: Progress,
+    allowed: np.ndarray | None = None,
 ) -> Table:
     """Hits on the true reply itself, and on its meaning. `baselines` has each one's best rows."""
     encoder, top = chooser.scorer.encoder, max(CUTS)
-    frequent = best_rows(chooser.pool.counts(), top).tolist()
+    frequent = best_rows(chooser.pool.counts(), top, allowed).tolist()
     offered = {FREQUENT: [frequent] * len(contexts), **baselines}
     for batch in in_batches(contexts, 64, "Evaluating", progress):
         vectors = encoder.contexts(batch)
         for i, context in enumerate(batch):
             support = Support(turn.text for turn in context)
             for name, rerank in stages(chooser.scorer).items():
-                choices = chooser.choose(context, take(vectors, i), support, top, rerank=rerank)
+                choices = chooser.choose(
+                    context, take(vectors, i), support, top, rerank=rerank, allowed=allowed
+                )
                 offered.setdefault(name, []).append([choice.row for choice in choices])
 
     true_rows, true_vectors = chooser.pool.rows(truths), encoder.responses(truths)

@@ -1,8 +1,9 @@
 """The distinct replies that can be suggested, as an Arrow table with a row for each."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ import pyarrow as pa
 import xxhash
 
 from rsel.dialogue import Conversation
+from rsel.errors import RselError
+from rsel.index.tables import load_table, save_table
 from rsel.privacy import find_specifics, reply_key
 
 SCHEMA = pa.schema(
@@ -39,42 +42,72 @@ class Entry:
 
 
 def reply_id(text: str) -> int:
-    """The same for all spellings of a reply, in any index. Users see it as 16 hex digits."""
+    """The same for all spellings of a reply, in any index."""
     return xxhash.xxh3_64_intdigest(reply_key(text).encode())
+
+
+def show_id(key: int) -> str:
+    """The letter keeps a spreadsheet from reading an id such as 1234e567 as a number."""
+    return f"r{key:016x}"
+
+
+def parse_id(shown: str) -> int:
+    if not (match := re.fullmatch(r"\s*'?r([0-9a-f]{16})\s*", shown, re.I)):
+        raise RselError(
+            f"{shown[:60]!r} is not a reply's id, which is r and 16 hex digits",
+            "copy it from `rsel index export` or `rsel query --json`.",
+        )
+    return int(match[1], 16)
+
+
+Use = tuple[int, str | None, str | None, int]
+"""A reply's id, its spelling if that was kept, and the conversation and turn that gave it."""
 
 
 @dataclass(slots=True)
 class _Uses:
     spellings: Counter[str] = field(default_factory=Counter)
     conversations: set[str] = field(default_factory=set)
+    count: int = 0
     example: tuple[str | None, int] = (None, 0)
     curated: bool = False
 
 
 class Pool:
-    def __init__(self, table: pa.Table) -> None:
+    def __init__(self, table: pa.Table, reworded: Mapping[int, str] | None = None) -> None:
         self.table = table
+        self.reworded = reworded or {}
+        """Texts, by row, that stand in for those in the table."""
 
     @classmethod
     def collect(cls, conversations: Sequence[Conversation], min_count: int = 1) -> "Pool":
+        given = (
+            (reply_id(turn.text), turn.text, conversation.id, turn.position)
+            for conversation in conversations
+            for turn in conversation.turns
+            if turn.is_reply and turn.text.strip()
+        )
+        return cls.of(given, min_count)
+
+    @classmethod
+    def of(cls, given: Iterable[Use], min_count: int) -> "Pool":
         """One entry for each reply, in its commonest spelling. FAQ answers pass any `min_count`."""
         found: dict[int, _Uses] = {}
-        for conversation in conversations:
-            for turn in conversation.turns:
-                if not turn.is_reply or not turn.text.strip():
-                    continue
-                uses = found.setdefault(reply_id(turn.text), _Uses())
-                uses.spellings[turn.text] += 1
-                if conversation.id is None:
-                    uses.curated = True
-                elif len(uses.conversations) < STANDARD_AFTER:
-                    uses.conversations.add(conversation.id)
-                    if uses.example[0] is None:
-                        uses.example = (conversation.id, turn.position)
+        for key, spelling, conversation, turn in given:
+            uses = found.setdefault(key, _Uses())
+            uses.count += 1
+            if spelling is not None:
+                uses.spellings[spelling] += 1
+            if conversation is None:
+                uses.curated = True
+            elif len(uses.conversations) < STANDARD_AFTER:
+                uses.conversations.add(conversation)
+                if uses.example[0] is None:
+                    uses.example = (conversation, turn)
         rows = []
         for key, uses in found.items():
-            text, count = uses.spellings.most_common(1)[0][0], uses.spellings.total()
-            if count >= min_count or uses.curated:
+            if uses.count >= min_count or uses.curated:
+                text, count = uses.spellings.most_common(1)[0][0], uses.count
                 standard = uses.curated or len(uses.conversations) >= STANDARD_AFTER
                 specifics = [] if standard else list(find_specifics(text))
                 values = (key, text, count, *uses.example, specifics)
@@ -83,28 +116,45 @@ class Pool:
 
     @classmethod
     def load(cls, path: Path) -> "Pool":
-        return cls(pa.ipc.open_file(pa.memory_map(str(path))).read_all())
+        return cls(load_table(path))
 
     def save(self, path: Path) -> None:
-        with pa.ipc.new_file(str(path), self.table.schema) as writer:
-            writer.write_table(self.table)
+        save_table(self.table, path)
 
     def __len__(self) -> int:
         return self.table.num_rows
 
     def __getitem__(self, row: int) -> Entry:
-        return Entry(*(self.table.column(name)[row].as_py() for name in SCHEMA.names))
+        entry = Entry(*(self.table.column(name)[row].as_py() for name in SCHEMA.names))
+        if row in self.reworded:  # Whoever reworded it vouches for what it states.
+            return replace(entry, text=self.reworded[row], specifics=[])
+        return entry
 
     def text(self, row: int) -> str:
-        return self.table.column("text")[row].as_py()
+        return self.reworded.get(row) or self.table.column("text")[row].as_py()
 
     def column(self, name: str) -> list:
-        return self.table.column(name).to_pylist()
+        values = self.table.column(name).to_pylist()
+        if name == "text":
+            for row, text in self.reworded.items():
+                values[row] = text
+        return values
+
+    def ids(self) -> np.ndarray:
+        return self.table.column("id").to_numpy()
+
+    def find(self, ids: np.ndarray) -> np.ndarray:
+        """The row of each id, or -1 where the pool lacks it."""
+        if not len(self):
+            return np.full(len(ids), -1, np.int64)
+        own = self.ids()
+        order = np.argsort(own)
+        rows = order.take(own[order].searchsorted(ids), mode="clip")
+        return np.where(own[rows] == ids, rows, -1)
 
     def rows(self, texts: Sequence[str]) -> np.ndarray:
         """The row of each text's reply, or -1 where the pool lacks it."""
-        known = {key: row for row, key in enumerate(self.column("id"))}
-        return np.array([known.get(reply_id(text), -1) for text in texts], np.int64)
+        return self.find(np.array([reply_id(text) for text in texts], np.uint64))
 
     def counts(self) -> np.ndarray:
         return self.table.column("count").to_numpy()
@@ -118,7 +168,7 @@ class Pool:
         counts = self.counts()
         if len(counts) <= size:
             return np.arange(len(counts)), np.ones(len(counts), np.float32)
-        priority = self.table.column("id").to_numpy() / 2.0**64 / counts
+        priority = self.ids() / 2.0**64 / counts
         cut = np.partition(priority, size)[size]
         rows = np.flatnonzero(priority < cut)
         return rows, np.maximum(1, 1 / (cut * counts[rows])).astype(np.float32)

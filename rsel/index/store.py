@@ -1,102 +1,131 @@
-"""An index on disk: a manifest that names one version folder and the checksums of its files.
+"""An index on disk: version folders that never change, and a manifest that names the current one.
 
 A writer fills a new folder and then replaces the manifest, which is one atomic step. So a reader
 finds the old version or the new one, whole, whenever the writer dies.
 """
 
-import json
+import errno
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
-
-import xxhash
+from typing import TypeVar
 
 from rsel.errors import RselError
+from rsel.index.manifest import (
+    FORMAT,
+    MANIFEST,
+    Manifest,
+    Unreadable,
+    check_files,
+    checksum,
+    manifest_text,
+    read_manifest,
+)
 
-FORMAT = 1
-MANIFEST = "manifest.json"
 LOCK = "rsel.lock"
 POOL = "pool.arrow"
 VECTORS = "vectors.faiss"
-_VERSION = re.compile(r"version-(\d+)")
-_REBUILD = "restore the index from a backup, or run `rsel index build` again."
+USES = "uses.arrow"
+"""Only updates read it, so a query does not wait for its checksum."""
+KEPT = 2
+"""Earlier versions that stay for `rollback`."""
 
-Manifest = dict[str, Any]
+_VERSION = re.compile(r"version-(\d+)")
+# Each library reports a full disk with an exception of its own. The last wording is numpy's.
+_FULL = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), " requested and ")
+
 T = TypeVar("T")
 
 
-def read_manifest(index: Path) -> Manifest:
-    if not (index / MANIFEST).is_file():
-        raise RselError(
-            f"there is no index at {index}: it has no {MANIFEST}",
-            "run `rsel index build DATA`, or point --index or $RSEL_INDEX at an index.",
-        )
-    try:
-        manifest = json.loads((index / MANIFEST).read_bytes())
-        number, checksum = manifest["rsel_format"], manifest.pop("checksum")
-        newer = number > FORMAT
-    except (ValueError, KeyError, TypeError) as error:
-        raise RselError(f"{index / MANIFEST} is damaged or is not rsel's", _REBUILD) from error
-    if newer:
-        raise RselError(
-            f"the index at {index} has format {number}, and this rsel reads up to {FORMAT}",
-            "upgrade rsel.",
-        )
-    if checksum != _manifest_checksum(manifest):
-        raise RselError(f"{index / MANIFEST} is damaged: its checksum differs", _REBUILD)
-    return manifest
-
-
-def read_version(index: Path, load: Callable[[Path, Manifest], T]) -> T:
+def read_version(index: Path, load: Callable[[Path, Manifest], T], whole: bool = False) -> T:
     """Check the current version's files and `load` them, starting over if a writer replaces it."""
     while True:
         manifest = read_manifest(index)
         folder = index / manifest["version"]
         try:
-            for name, checksum in manifest["files"].items():
-                if not (folder / name).is_file():
-                    raise RselError(f"the index is damaged: {folder / name} is missing", _REBUILD)
-                if _checksum(folder / name) != checksum:
-                    raise RselError(f"the index is damaged: {folder / name} is altered", _REBUILD)
+            check_files(folder, manifest, (n for n in manifest["files"] if whole or n != USES))
             return load(folder, manifest)
         except Exception:  # Each library has its own way to say that a file has just gone.
             if read_manifest(index)["version"] == manifest["version"]:
                 raise
 
 
+def versions(index: Path) -> list[Path]:
+    """Every version folder, newest first, with any that a killed writer left."""
+    return sorted((e for e in index.iterdir() if _VERSION.fullmatch(e.name)), key=number)[::-1]
+
+
+def number(folder: Path) -> int:
+    return int(folder.name.partition("-")[2])
+
+
 class Draft:
     """The next version of an index. It is thrown away unless it is published."""
 
     def __init__(self, index: Path) -> None:
-        numbers = [int(folder.name.partition("-")[2]) for folder in _versions(index)]
-        self.index, self.folder = index, index / f"version-{max(numbers, default=0) + 1}"
-        self.published = False
+        self.index, self.published = index, False
+        self._earlier: list[str] = []
+        self._linked: dict[str, str] = {}
+        with suppress(Unreadable):
+            current = read_manifest(index)
+            self._earlier = [current["version"], *current.get("kept", ())]
+        last = max(map(number, [*versions(index), *map(Path, self._earlier)]), default=0)
+        if self._earlier:
+            self._discard_all_but(self._earlier)
+        self.folder = index / f"version-{last + 1}"
         self.folder.mkdir()
 
-    def publish(self, manifest: Manifest) -> Manifest:
+    def inherit(self, folder: Path, manifest: Manifest) -> None:
+        """Take over the files of a version that are not written anew. Write none after this."""
+        for name, digest in manifest["files"].items():
+            if not (self.folder / name).exists():
+                try:
+                    os.link(folder / name, self.folder / name)
+                    self._linked[name] = digest
+                except OSError:  # Not every file system has hard links.
+                    shutil.copyfile(folder / name, self.folder / name)
+
+    def publish(
+        self, manifest: Manifest, change: str, kept: Sequence[str] | None = None
+    ) -> Manifest:
+        """Make this the current version. `kept` overrides which earlier ones stay."""
         files = sorted(self.folder.iterdir())
+        kept = [n for n in (self._earlier if kept is None else kept) if (self.index / n).is_dir()]
         manifest = {
             **manifest,
             "rsel_format": FORMAT,
             "version": self.folder.name,
-            "files": {file.name: _checksum(file) for file in files},
+            "change": change,
+            "changed": datetime.now(UTC).isoformat(timespec="seconds"),
+            "kept": kept[:KEPT],
+            "files": {file.name: self._linked.get(file.name) or checksum(file) for file in files},
         }
-        staged = self.folder / MANIFEST
-        text = json.dumps({**manifest, "checksum": _manifest_checksum(manifest)}, indent=2)
-        staged.write_text(text + "\n")
-        for file in (*files, staged):
-            with file.open("ab") as handle:
-                os.fsync(handle.fileno())
+        own, staged = self.folder / MANIFEST, self.folder / "staged.json"
+        for path in (own, staged):
+            path.write_text(manifest_text(manifest))
+        for path in (*(f for f in files if f.name not in self._linked), own, staged, self.folder):
+            _sync(path)
         os.replace(staged, self.index / MANIFEST)
         self.published = True
-        for folder in _versions(self.index):
-            if folder != self.folder:
-                shutil.rmtree(folder, ignore_errors=True)
+        _sync(self.index)
+        self._discard_all_but([self.folder.name, *manifest["kept"]])
         return manifest
+
+    def abandon(self) -> None:
+        """An interrupt can come between the atomic step and the note of it, so the disk decides."""
+        with suppress(Unreadable):
+            self.published |= read_manifest(self.index)["version"] == self.folder.name
+        if not self.published:
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _discard_all_but(self, names: Sequence[str]) -> None:
+        for folder in versions(self.index):
+            if folder.name not in names:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
@@ -105,49 +134,61 @@ def write_version(index: Path) -> Iterator[Draft]:
     from filelock import FileLock, Timeout
 
     existed = index.exists()
-    if existed and not _is_ours(index):
+    if existed and not is_ours(index):
         raise RselError(
             f"{index} exists and is not an rsel index, so it is left as it is",
             "give --out a new or empty folder.",
         )
-    index.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(index / LOCK).acquire(blocking=False)
-    except Timeout as error:
-        raise RselError(
-            f"another process is writing the index at {index}", "wait for it to end."
-        ) from error
-    with lock:
-        draft = Draft(index)
+    with _explained(index):
+        index.mkdir(parents=True, exist_ok=True)
         try:
-            yield draft
-        finally:
-            if not draft.published:
-                shutil.rmtree(draft.folder if existed else index, ignore_errors=True)
+            lock = FileLock(index / LOCK).acquire(blocking=False)
+        except Timeout as error:
+            raise RselError(
+                f"another process is writing the index at {index}", "wait for it to end."
+            ) from error
+        with lock:
+            draft = Draft(index)
+            try:
+                yield draft
+            finally:
+                draft.abandon()
+                if not existed and not versions(index):
+                    shutil.rmtree(index, ignore_errors=True)
 
 
-def _is_ours(index: Path) -> bool:
+def is_ours(index: Path) -> bool:
     """True also of a damaged index, and of what a killed first build leaves."""
     if not index.is_dir():
         return False
     names = {entry.name for entry in index.iterdir()}
     if MANIFEST in names and b'"rsel_format"' in (index / MANIFEST).read_bytes():
         return True
-    versions = {folder.name for folder in _versions(index)}
-    return not names or (LOCK in names and names <= {LOCK, MANIFEST, *versions})
+    folders = {folder.name for folder in versions(index)}
+    return not names or (LOCK in names and names <= {LOCK, MANIFEST, *folders})
 
 
-def _versions(index: Path) -> list[Path]:
-    return [entry for entry in index.iterdir() if _VERSION.fullmatch(entry.name)]
+@contextmanager
+def _explained(index: Path) -> Iterator[None]:
+    try:
+        yield
+    except RselError:
+        raise
+    except Exception as error:
+        if any(sign in str(error) for sign in _FULL):
+            fix = "free some disk space and run the command again."
+        elif isinstance(error, OSError) and str(error.filename).startswith(str(index)):
+            fix = "check that you may write there."
+        else:
+            raise
+        raise RselError(f"cannot write the index at {index}: {error}", fix) from error
 
 
-def _checksum(path: Path) -> str:
-    digest = xxhash.xxh3_64()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
-
-
-def _manifest_checksum(manifest: Manifest) -> str:
-    return xxhash.xxh3_64_hexdigest(json.dumps(manifest, sort_keys=True).encode())
+def _sync(path: Path) -> None:
+    if os.name == "nt" and path.is_dir():  # Windows cannot open a folder.
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -13,9 +13,17 @@ from rsel.data import ReadOptions, ReadReport, read_conversations
 from rsel.dialogue import Conversation
 from rsel.errors import RselError
 from rsel.evaluation.systems import Table
+from rsel.index.decisions import (
+    Decisions,
+    load_decisions,
+    merged,
+    save_decisions,
+    surviving_decisions,
+)
+from rsel.index.manifest import Manifest
 from rsel.index.membership import Membership
 from rsel.index.pool import Pool
-from rsel.index.store import POOL, VECTORS, Manifest, read_version, write_version
+from rsel.index.store import POOL, VECTORS, read_version, write_version
 from rsel.index.vectors import VectorIndex
 from rsel.privacy import Redactor
 from rsel.progress import Progress
@@ -66,6 +74,7 @@ def build(
     )
     progress, random = progress or Progress(), np.random.default_rng(seed)
     with write_version(Path(out)) as draft:
+        decisions = surviving_decisions(draft.index)
         sources = [data] if isinstance(data, str | os.PathLike) else data
         read = ReadReport()
         conversations = list(read_conversations(sources, reading or ReadOptions(), read))
@@ -91,8 +100,8 @@ def build(
             training = {**asdict(settings), "steps": learner.steps, "seconds": learner.seconds}
         else:
             split = None
-            scorer, training, seen = _reuse(Path(from_index), draft.folder)
-            membership |= seen
+            scorer, training, seen, theirs = _reuse(Path(from_index), draft.folder)
+            membership, decisions = membership | seen, merged(decisions, theirs)
 
         responses = scorer.encoder.responses(pool.column("text"), progress)
         if split is not None:
@@ -101,6 +110,7 @@ def build(
         VectorIndex.build(scorer.encoder.channels.join(vectors)).save(draft.folder / VECTORS)
         pool.save(draft.folder / POOL)
         membership.save(draft.folder)
+        save_decisions(decisions, draft.folder)
         domain = sample_domain(conversations, scorer.encoder, random)
         domain.save(draft.folder)
         draft.publish(
@@ -117,7 +127,8 @@ def build(
                 "redaction": redactor.as_dict(),
                 "familiar": domain.familiar,
                 "models": scorer.save(draft.folder),
-            }
+            },
+            "build",
         )
     first, second = (0, 0) if from_index else training["steps"]
     return BuildResult(Path(out), len(pool), (first, second), table)
@@ -134,12 +145,13 @@ def _why_untrained(conversations: Sequence[Conversation]) -> str:
     return f"{reason}: the pretrained encoder serves alone, and confidence is only a rough guide."
 
 
-def _reuse(index: Path, target: Path) -> tuple[Scorer, Manifest, Membership]:
-    def load(folder: Path, manifest: Manifest) -> tuple[Scorer, Manifest, Membership]:
+def _reuse(index: Path, target: Path) -> tuple[Scorer, Manifest, Membership, Decisions]:
+    def load(folder: Path, manifest: Manifest) -> tuple[Scorer, Manifest, Membership, Decisions]:
         for graph in folder.glob("*.onnx"):
             shutil.copyfile(graph, target / graph.name)
         scorer = Scorer.load(folder, manifest["models"], cached_sentences=2**31)
-        return scorer, manifest["training"], Membership.load(folder)
+        decisions = load_decisions(folder, manifest)
+        return scorer, manifest["training"], Membership.load(folder), decisions
 
     return read_version(index, load)
 

@@ -1,0 +1,93 @@
+"""What a review decided about replies. It goes by id, so it outlasts a reply's absence."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from rsel.errors import RselError
+from rsel.index.manifest import MANIFEST, Manifest, Unreadable, check_files, read_manifest
+from rsel.index.pool import Pool
+from rsel.index.store import versions
+from rsel.index.tables import load_table, save_table
+
+FILE = "review.arrow"
+SCHEMA = pa.schema(
+    [("id", pa.uint64()), ("status", pa.int8()), ("text", pa.large_string()), ("time", pa.int64())]
+)
+
+
+class Status(IntEnum):
+    UNREVIEWED = 0
+    ALLOWED = 1
+    BLOCKED = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    status: Status = Status.UNREVIEWED
+    text: str | None = None
+    """The rewording, if there is one."""
+    time: int = field(default=0, compare=False)
+    """In nanoseconds. Where two indexes disagree, the later decision holds."""
+
+
+Decisions = dict[int, Decision]
+
+
+def load_decisions(folder: Path, manifest: Manifest) -> Decisions:
+    if FILE not in manifest["files"]:
+        return {}
+    columns = load_table(folder / FILE).to_pydict().values()
+    return {
+        key: Decision(Status(status), text, time)
+        for key, status, text, time in zip(*columns, strict=True)
+    }
+
+
+def save_decisions(decisions: Decisions, folder: Path) -> None:
+    """Rewordings come first, so that a query converts those rows alone."""
+    ordered = sorted(decisions.items(), key=lambda item: item[1].text is None)
+    if rows := [(key, int(d.status), d.text, d.time) for key, d in ordered]:
+        save_table(pa.table(list(zip(*rows, strict=True)), schema=SCHEMA), folder / FILE)
+
+
+def merged(these: Decisions, those: Decisions) -> Decisions:
+    return these | {k: d for k, d in those.items() if k not in these or d.time > these[k].time}
+
+
+def apply_decisions(pool: Pool, folder: Path, manifest: Manifest) -> tuple[Pool, np.ndarray]:
+    """The pool with its rewordings, and the Status of each row."""
+    statuses = np.zeros(len(pool), np.int8)
+    if FILE not in manifest["files"]:
+        return pool, statuses
+    table = load_table(folder / FILE)
+    rows = pool.find(table["id"].to_numpy())
+    statuses[rows[rows >= 0]] = table["status"].to_numpy()[rows >= 0]
+    texts = table["text"][: len(table) - table["text"].null_count].to_pylist()
+    reworded = {int(row): text for row, text in zip(rows, texts, strict=False) if row >= 0}
+    return Pool(pool.table, reworded), statuses
+
+
+def surviving_decisions(index: Path) -> Decisions:
+    """Those of the index that a build is about to replace, even if the rest of it is damaged."""
+    try:
+        try:
+            manifest = read_manifest(index)
+        except Unreadable:
+            folders = versions(index)
+            if not any((folder / FILE).exists() for folder in folders):
+                return {}
+            finished = [f for f in folders if (f / MANIFEST).exists() or (f / FILE).exists()]
+            manifest = read_manifest(finished[0])
+        folder = index / manifest["version"]
+        check_files(folder, manifest, {FILE} & manifest["files"].keys())
+    except Unreadable as error:
+        raise RselError(
+            f"a build into {index} would lose its review decisions ({error.problem})",
+            "restore that file from a backup, or run `rsel index rollback`, or build into a new "
+            "folder and apply the review file there.",
+        ) from error
+    return load_decisions(folder, manifest)

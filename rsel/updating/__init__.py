@@ -1,0 +1,1 @@
+"""Changes to a built index that need no training: review, add, remove and roll back."""
