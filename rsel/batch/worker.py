@@ -26,7 +26,7 @@ def fingerprint(selector: Selector) -> str:
 
 def judge_of(selector: Selector) -> Judge:
     parts = (selector._redactor, selector._chooser, selector._domain, selector._membership)
-    return Judge(*parts, selector._understands)
+    return Judge(*parts, selector._understands, selector._unblocked)
 
 
 def score_chunk(index: str, expected: str, alternatives: bool, chunk: bytes) -> list[ScoredTurn]:

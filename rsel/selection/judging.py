@@ -8,6 +8,7 @@ import numpy as np
 
 from rsel.dialogue import Context, Conversation, Turn
 from rsel.index.membership import Membership
+from rsel.index.pool import show_id
 from rsel.privacy import Redactor, Support
 from rsel.retrieval.channels import CONTEXT_TURNS, Vectors, take
 from rsel.selection.chooser import Choice, Chooser, sigmoid
@@ -155,7 +156,7 @@ class Judge:
             sure = self.domain.familiarity(question) * self.chooser.confidences([choice])[0]
             rows[i] = replace(
                 rows[i],
-                best_id=f"{choice.entry.id:016x}",
+                best_id=show_id(choice.entry.id),
                 best_text=cases[i].replay.fill(choice.entry.text, cases[i].place),
                 best_confidence=_tidy(confidence),
                 suggestion_confidence=_tidy(sure),

@@ -1,0 +1,126 @@
+import os
+import signal
+import socket
+
+import dask
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from scoring_helpers import Recorder, assert_same_rows, chat, scored, write_lines
+
+import rsel
+from rsel.batch import encoding
+from rsel.batch.cluster import TASKS_PER_THREAD, open_cluster
+from rsel.batch.worker import score_chunk
+
+
+def start_cluster(workers):
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        protocol="tcp",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+    )
+
+
+@pytest.fixture(scope="module")
+def client():
+    with start_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def test_a_worker_is_killed_midway(client, long_log, long_rows, trained_index, tmp_path):
+    def state():
+        import sys
+
+        from rsel.batch.worker import _selector
+
+        return os.getpid(), _selector.cache_info().misses, "torch" in sys.modules
+
+    killed = []
+
+    def kill_a_busy_worker(count):
+        if count == 1:
+            busy = client.processing()
+            assert all(busy.values())  # One file keeps both at work.
+            killed.append(client.run(os.getpid)[next(iter(busy))])
+            os.kill(killed[0], signal.SIGKILL)
+
+    progress, address = Recorder(kill_a_busy_worker), client.scheduler.address
+    rows = scored(long_log, trained_index, tmp_path, scheduler=address, progress=progress)
+    assert_same_rows(rows, long_rows)
+    client.wait_for_workers(2)
+    pids, loads, torch = zip(*client.run(state).values(), strict=True)
+    assert killed[0] not in pids and max(loads) == 1 and not any(torch)
+
+
+def test_only_a_few_tasks_are_in_flight(client):
+    drawn, results = [], {}
+    tasks = (drawn.append(n) or (n, -n) for n in range(40))
+    with open_cluster(client.scheduler.address, None, rsel.Progress()) as cluster:
+        for key, result in cluster.map(abs, tasks):
+            assert len(drawn) - len(results) <= 2 * TASKS_PER_THREAD
+            results[key] = result
+    assert results == {n: n for n in range(40)}
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("index", "another version"), ("elsewhere", "under the same path")]
+)
+def test_a_worker_without_the_same_index_says_so(name, message, client, trained_index):
+    index = str(trained_index.with_name(name))
+    with (
+        open_cluster(client.scheduler.address, None, rsel.Progress()) as cluster,
+        pytest.raises(rsel.RselError, match=message),
+    ):
+        list(cluster.map(lambda chunk: score_chunk(index, "other", True, chunk), [(0, b"")]))
+
+
+def test_a_build_encodes_its_pool_on_the_cluster(
+    cli, client, examples, trained_index, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(encoding, "REPLIES_PER_TASK", 16)
+    stored = []
+    for name, options in ("here", ()), ("there", ("--scheduler", client.scheduler.address)):
+        build = ("index", "build", examples / "new-logs.jsonl", "--from", trained_index)
+        assert cli(*build, "--out", tmp_path / name, *options).exit_code == 0
+        chooser = rsel.Selector.load(tmp_path / name)._chooser
+        stored.append(chooser.index.vectors(np.arange(len(chooser.pool))))
+    np.testing.assert_allclose(*stored, atol=1e-5)
+
+    def tasks_run():
+        from rsel.batch.worker import _scorer
+
+        return sum(_scorer.cache_info()[:2])
+
+    assert sum(client.run(tasks_run).values()) >= len(stored[0]) / 16
+
+
+def test_local_workers(cli, new_logs, new_rows, trained_index, tmp_path):
+    assert_same_rows(scored(new_logs, trained_index, tmp_path, workers=1), new_rows)
+
+
+def test_a_lost_scheduler_leaves_the_run_resumable(long_log, long_rows, trained_index, tmp_path):
+    with start_cluster(1) as cluster, dask.config.set({"distributed.comm.timeouts.connect": "2s"}):
+        progress, address = Recorder(lambda count: cluster.close()), cluster.scheduler_address
+        with pytest.raises(rsel.RselError, match="the cluster stopped working"):
+            scored(long_log[:360], trained_index, tmp_path, scheduler=address, progress=progress)
+    progress = Recorder()
+    rows = scored(long_log[:360], trained_index, tmp_path, progress=progress)
+    assert_same_rows(rows, long_rows[:1164])
+    assert any(note.startswith("Resuming") for note in progress.notes)
+
+
+def test_a_scheduler_that_cannot_be_reached(cli, trained_index, tmp_path):
+    log = write_lines(tmp_path / "log.jsonl", [chat("a", "Hi", "Hello")])
+    with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        deaf.bind(("127.0.0.1", 0))
+        port = deaf.getsockname()[1]
+        for address in f"tcp://127.0.0.1:{port}", f"gopher://127.0.0.1:{port}", "":
+            options = ("--index", trained_index, "--out", tmp_path / "out.csv")
+            result = cli("score", log, *options, "--scheduler", address)
+            assert result.exit_code == 1 and "cannot reach a Dask scheduler" in result.stderr
+    assert list(tmp_path.iterdir()) == [log]

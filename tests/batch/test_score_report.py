@@ -1,0 +1,106 @@
+import random
+import shutil
+from datetime import date, timedelta
+from statistics import mean
+
+import pytest
+from playwright.sync_api import sync_playwright
+from scoring_helpers import chat, scored
+
+from rsel.batch import summary as limits
+from rsel.batch.report import group_questions, trend
+from rsel.batch.summary import Question, Summary, Tally
+from rsel.dialogue import Conversation, Turn
+from rsel.selection.judging import ScoredTurn
+
+MARKUP = '</div><script>document.title = "ran"</script><img src=x onerror="alert(1)"> {{ 7*7 }}'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    if path is None:
+        pytest.skip("needs Chromium on PATH, as from `apt-get install chromium`")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+def test_the_page_agrees_with_the_rows(browser, new_logs, trained_index, tmp_path):
+    rows = scored(new_logs, trained_index, tmp_path, report=tmp_path / "report.html")
+    page = browser.new_page(viewport={"width": 400, "height": 800})
+    page.goto((tmp_path / "report.html").as_uri())
+    assert "typical for this context, which is not the same as correct" in page.inner_text("body")
+    assert page.inner_text("#turns") == "194"
+    assert page.inner_text("#doubtful") == str(sum(row["confidence"] < 0.2 for row in rows))
+    bars = page.locator("#distribution rect").all_text_contents()
+    assert bars[-1] == f"95% to 100%: {sum(row['confidence'] >= 0.95 for row in rows)}"
+    assert page.locator("#trend circle.fine").count() == len({row["time"] for row in rows})
+
+    page.click("#groups summary:has-text('queue')")
+    for number, column in enumerate(["agent", "queue"]):
+        table = page.locator("#groups details").nth(number).locator("tbody tr").all_inner_texts()
+        assert {tuple(line.split("\t")[:3]) for line in table} == {
+            (value, str(len(own)), f"{mean(own):.0%}")
+            for value in {row[column] for row in rows}
+            for own in [[row["confidence"] for row in rows if row[column] == value]]
+        }
+
+    worst = sorted(rows, key=lambda row: row["confidence"])[:50]
+    assert page.locator("#worst .reply .text").all_text_contents() == [r["reply"] for r in worst]
+    logged = next(row for row in new_logs if row["id"] == worst[0]["conversation_id"])
+    said = [message["content"] for message in logged["messages"][: worst[0]["turn"] + 1]]
+    shown = page.locator("#worst details").first.locator(".text").all_text_contents()
+    assert shown == [*said, worst[0]["best_text"]]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+
+
+def test_markup_in_a_log_stays_text(browser, trained_index, tmp_path):
+    logs = [chat(MARKUP, MARKUP, MARKUP, agent=MARKUP, **{"<i>key</i>": MARKUP})]
+    (row,) = scored(logs, trained_index, tmp_path, report=tmp_path / "report.html")
+    page, requests = browser.new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "report.html").as_uri())
+    assert "<script>" in row["reply"]
+    assert page.inner_text("#worst .reply .text") == row["reply"]
+    assert page.locator("#groups td").first.inner_text() == MARKUP
+    assert page.title() == "Reply scores" and page.locator("script, img, i").count() == 0
+    assert requests == [page.url]
+
+
+def test_a_summary_stays_small_and_right():
+    chance, summary = random.Random(0), Summary(["team", "ticket"])
+    confidences = [chance.random() for _ in range(5000)]
+    for number, confidence in enumerate(confidences):
+        question = "early" if number < 4000 else "late"
+        conversation = Conversation(str(number), (Turn("user", question), Turn("assistant", "No")))
+        row = ScoredTurn(str(number), 1, "No", 0, confidence, 0, False, suggestion_confidence=0.01)
+        metadata = {"team": "ab"[number % 2], "ticket": str(number), "handle_time": "45000"}
+        summary.add(row, conversation, 1, metadata)
+    worst = sorted(finding.scored.confidence for finding in summary.worst)
+    assert worst == sorted(confidences)[: limits.WORST]
+    assert summary.groups["team"]["b"].mean == pytest.approx(mean(confidences[1::2]))
+    assert (list(summary.groups), summary.too_varied, summary.days) == (["team"], ["ticket"], {})
+    assert (summary.unanswered, len(summary.questions)) == (5000, limits.QUESTIONS)
+    assert 150 < sum(question.text == "late" for question in summary.questions) < 250
+
+
+def test_questions_are_grouped_by_topic(selector):
+    gifts = ["gift wrapping", "gift wrapping please", "gift wrapping", "gift wrapping please?"]
+    passwords = ["password reset link", "reset password link"]
+    questions = [Question(text, "c") for text in passwords + gifts]
+    topics = group_questions(questions, 60, selector._scorer.encoder)
+    assert [(topic.size, {question.text for question in topic.examples}) for topic in topics] == [
+        (40, set(gifts)),
+        (20, set(passwords)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("days", "period", "points"),
+    [(0, "day", 0), (1, "day", 1), (70, "week", 10), (730, "month", 24)],
+)
+def test_the_trend_fits_its_span(days, period, points):
+    monday = date(2024, 1, 1)
+    name, found = trend({monday + timedelta(day): Tally(2, 1, 1.0) for day in range(days)})
+    assert (name, len(found)) == (period, points)
+    assert sum(point.tally.turns for point in found) == 2 * days
