@@ -1,17 +1,18 @@
 """The Selector: an index, opened to suggest replies and to rerank candidates."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from rsel.data import parse_context
-from rsel.dialogue import Context, Role, Turn
+from rsel.data import parse_context, parse_conversation
+from rsel.dialogue import Context, Conversation, Role, Turn
 from rsel.errors import RselError
 from rsel.index.decisions import Status, apply_decisions
+from rsel.index.labels import Labels
 from rsel.index.manifest import Manifest
 from rsel.index.membership import Membership
 from rsel.index.pool import Pool, show_id
@@ -19,8 +20,10 @@ from rsel.index.store import POOL, VECTORS, read_version
 from rsel.index.vectors import VectorIndex
 from rsel.privacy import Live, Redactor, Support
 from rsel.retrieval.channels import take
+from rsel.runtime import uses_cuda
 from rsel.selection.chooser import RECALL, Chooser
 from rsel.selection.domain import Domain, has_words, last_question
+from rsel.selection.judging import Judge, ScoredTurn
 from rsel.selection.scorer import Scorer
 
 Stage = Literal["recall", "rerank"]
@@ -56,21 +59,29 @@ class Suggestion:
 class Selector:
     """Open one with `Selector.load`. It can be shared between threads."""
 
-    def __init__(self, folder: Path, manifest: Manifest, threads: int | None) -> None:
+    def __init__(
+        self, folder: Path, manifest: Manifest, threads: int | None, device: str = "cpu"
+    ) -> None:
         self._manifest = manifest
         self._redactor = Redactor.from_dict(manifest["redaction"])
-        self._scorer = Scorer.load(folder, manifest["models"], threads)
+        self._scorer = Scorer.load(folder, manifest["models"], threads, uses_cuda(device))
         self._domain = Domain.load(folder, manifest["familiar"])
         self._membership = Membership.load(folder)
         pool, self._statuses = apply_decisions(Pool.load(folder / POOL), folder, manifest)
         self._chooser = Chooser(self._scorer, pool, VectorIndex.load(folder / VECTORS))
+        self._labels = Labels.load(folder, manifest)
         unblocked = self._statuses != Status.BLOCKED
         self._unblocked = None if unblocked.all() else unblocked
 
     @classmethod
-    def load(cls, index: str | os.PathLike[str], *, threads: int | None = None) -> "Selector":
-        """Check an index's files and open it. `threads` limits what one call uses."""
-        return read_version(Path(index), lambda folder, manifest: cls(folder, manifest, threads))
+    def load(
+        cls, index: str | os.PathLike[str], *, threads: int | None = None, device: str = "auto"
+    ) -> "Selector":
+        """Check an index's files and open it.
+
+        `threads` limits what one call uses. `device` is "auto", "cpu" or "cuda".
+        """
+        return read_version(Path(index), lambda *version: cls(*version, threads, device))
 
     def suggest(
         self,
@@ -81,18 +92,20 @@ class Selector:
         stage: Stage = "rerank",
         min_confidence: float = 0.0,
         approved_only: bool = False,
+        where: Mapping[str, str | Sequence[str]] | None = None,
     ) -> list[Suggestion]:
         """Up to `top` replies that differ in meaning, best first; none for a context of no words.
 
         `messages` holds `{"role", "content"}` dictionaries, or strings that end with the
         customer's. The reranker scores the first stage's best `recall` candidates.
-        `approved_only` keeps to the replies that a review allowed.
+        `approved_only` keeps to the replies that a review allowed, and `where` to those used
+        with one of the given values for each key of the logs' metadata.
         """
         _check_range("top", top, 1, MOST_SUGGESTIONS)
         _check_range("recall", recall, 1, MOST_RECALL)
         _check_range("min_confidence", min_confidence, 0, 1)
         rerank = _reranks(stage)
-        allowed = self._allowed(approved_only)
+        allowed = self._allowed(approved_only, where)
         original = parse_context(messages)
         context, live = self._redact(original)
         if not self._understands(context):
@@ -141,17 +154,31 @@ class Selector:
         )
         return scores.tolist()
 
-    def _allowed(self, approved_only: bool) -> np.ndarray | None:
+    def score(self, conversations: Iterable[Any], *, alternatives: bool = True) -> list[ScoredTurn]:
+        """Judge every agent turn by the turns before it, as `rsel score` does.
+
+        Each conversation is a record as in a log, or a list of messages. With `alternatives`,
+        a row also has the reply that the pool would have suggested.
+        """
+        if isinstance(conversations, str | Mapping | Conversation):
+            raise RselError("score takes several conversations", "put this one in a list.")
+        return self._judge().score(map(_conversation, conversations), alternatives)
+
+    def _judge(self) -> Judge:
+        parts = (self._redactor, self._chooser, self._domain, self._membership)
+        return Judge(*parts, self._understands, self._unblocked)
+
+    def _allowed(
+        self, approved_only: bool, where: Mapping[str, str | Sequence[str]] | None
+    ) -> np.ndarray | None:
         """For each row of the pool, whether it may be suggested; None if all may."""
-        if not approved_only:
-            return self._unblocked
-        approved = self._statuses == Status.ALLOWED
-        if not approved.any():
-            raise RselError(
-                "only approved replies are wanted, and no reply in the index is allowed yet",
-                "mark some in the file from `rsel index export`, then run `rsel index review`.",
-            )
-        return approved
+        allowed = self._statuses == Status.ALLOWED if approved_only else self._unblocked
+        if not where:
+            return allowed
+        if not isinstance(where, Mapping):
+            raise RselError(f"where is {where!r}", 'give a dictionary, as {"queue": "billing"}.')
+        matching = self._labels.matching(where, len(self._statuses))
+        return matching if allowed is None else matching & allowed
 
     def _redact(self, context: Context, names: Mapping[str, Role] = {}) -> tuple[Context, Live]:
         """The turns as the models met them in training, and the values taken out."""
@@ -162,6 +189,15 @@ class Selector:
         """Whether any turn has words that the tokenizer knows."""
         unknown_share = self._scorer.encoder.vocabulary.unknown_share
         return any(has_words(t.text) and unknown_share([t.text]) < 1 for t in reversed(context))
+
+
+def _conversation(value: object) -> Conversation:
+    is_message = isinstance(value, Mapping) and "role" in value and "messages" not in value
+    if is_message or isinstance(value, str | Turn):
+        raise RselError(
+            "score takes conversations, and these are the messages of one", "put them in a list."
+        )
+    return parse_conversation(value)
 
 
 def _reranks(stage: Stage) -> bool:

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 import rsel
-from rsel.cli.common import INDEX_LOCATION, ConsoleProgress, echo_table
+from rsel.cli.common import INDEX_LOCATION, ConsoleProgress, device_option, echo_table
 from rsel.cli.reading import reading_options
-from rsel.training.settings import DEFAULT_ENCODER, DEVICES, RERANKERS
+from rsel.training.settings import DEFAULT_ENCODER, RERANKERS
 
 
 def _steps(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, int] | None:
@@ -44,7 +44,8 @@ def _steps(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
 )
 @click.option("--reranker", type=click.Choice(RERANKERS), default="esim", show_default=True)
 @click.option("--from", "from_index", metavar="INDEX", help="Reuse its models and train nothing.")
-@click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True)
+@device_option
+@click.option("--scheduler", metavar="ADDRESS", help="Encode the replies on this Dask cluster.")
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
 @click.option(
     "--redact/--no-redact",
@@ -56,6 +57,11 @@ def _steps(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
     type=click.IntRange(min=1),
     default=1,
     help="Leave out replies that agents used fewer times.",
+)
+@click.option(
+    "--fail-below",
+    metavar="[METRIC=]P",
+    help="Write nothing and fail if held-out R20@1, or the metric named, is under P: hit@3=0.4.",
 )
 @reading_options
 def build(data: tuple[str, ...], out: Path, **options: Any) -> None:

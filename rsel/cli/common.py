@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rsel.progress import Progress
+from rsel.training.settings import DEVICES
 
 if TYPE_CHECKING:
     from rsel.evaluation.metrics import Estimate
@@ -24,6 +25,13 @@ INDEX_LOCATION: dict[str, Any] = {
 
 index_option = click.option("--index", help="The index to use.", **INDEX_LOCATION)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+device_option = click.option(
+    "--device",
+    type=click.Choice(DEVICES),
+    default="auto",
+    show_default=True,
+    help="With auto, use a GPU if there is one.",
+)
 stage_option = click.option(
     "--stage",
     type=click.Choice(["recall", "rerank"]),

@@ -7,8 +7,27 @@ from typing import Any
 import click
 
 import rsel
-from rsel.cli.common import echo_json, index_option, json_option, printable, stage_option
+from rsel.cli.common import (
+    device_option,
+    echo_json,
+    index_option,
+    json_option,
+    printable,
+    stage_option,
+)
 from rsel.data import read_contexts
+
+
+def _where(
+    ctx: click.Context, param: click.Parameter, conditions: tuple[str, ...]
+) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for condition in conditions:
+        key, _, value = condition.partition("=")
+        if not (key.strip() and value.strip()):
+            raise click.BadParameter(f"write {condition!r} as KEY=VALUE, such as queue=billing")
+        where.setdefault(key.strip(), []).append(value)
+    return where
 
 
 @click.command()
@@ -19,8 +38,16 @@ from rsel.data import read_contexts
 @stage_option
 @click.option("--min-confidence", type=float, default=0.0, help="Leave out less sure suggestions.")
 @click.option("--approved-only", is_flag=True, help="Only replies that a review allowed.")
+@click.option(
+    "--where",
+    multiple=True,
+    callback=_where,
+    metavar="KEY=VALUE",
+    help="Only replies used with this metadata. Every key must match, with any of its values.",
+)
+@device_option
 @json_option
-def query(context: str, index: Path, as_json: bool, **options: Any) -> None:
+def query(context: str, index: Path, device: str, as_json: bool, **options: Any) -> None:
     """Suggest replies to a conversation.
 
     FILE holds {"messages": [...]}, a list of messages, or a list of strings that ends with the
@@ -30,7 +57,7 @@ def query(context: str, index: Path, as_json: bool, **options: Any) -> None:
     Example:
       echo '["My parcel has not arrived"]' | rsel query --context -
     """
-    selector = rsel.Selector.load(index)
+    selector = rsel.Selector.load(index, device=device)
     for number, turns in enumerate(read_contexts(context)):
         suggestions = selector.suggest(turns, **options)
         if as_json:

@@ -27,6 +27,8 @@ from rsel.index.manifest import (
 )
 
 LOCK = "rsel.lock"
+CHECKPOINTS = "checkpoints"
+"""A folder in which an interrupted build leaves its training."""
 POOL = "pool.arrow"
 VECTORS = "vectors.faiss"
 USES = "uses.arrow"
@@ -165,7 +167,7 @@ def is_ours(index: Path) -> bool:
     if MANIFEST in names and b'"rsel_format"' in (index / MANIFEST).read_bytes():
         return True
     folders = {folder.name for folder in versions(index)}
-    return not names or (LOCK in names and names <= {LOCK, MANIFEST, *folders})
+    return not names or (LOCK in names and names <= {LOCK, MANIFEST, CHECKPOINTS, *folders})
 
 
 @contextmanager

@@ -17,7 +17,8 @@ class VectorIndex:
         self._index = index
 
     @classmethod
-    def build(cls, vectors: np.ndarray) -> "VectorIndex":
+    def build(cls, vectors: np.ndarray, earlier: "VectorIndex | None" = None) -> "VectorIndex":
+        """Vectors that were read from `earlier` are stored without being rounded again."""
         if not np.isfinite(vectors).all():  # FAISS would take them, and then find nothing.
             raise FloatingPointError("a reply's vector is not finite")
         width = -(-vectors.shape[1] // (2 * CODE_WIDTH)) * 2 * CODE_WIDTH
@@ -28,6 +29,8 @@ class VectorIndex:
         spread = np.linspace(0, len(vectors) - 1, min(len(vectors), TRAINING_VECTORS), dtype=int)
         sample = np.unique(np.concatenate([spread, vectors.argmin(0), vectors.argmax(0)]))
         built._index.train(built._widen(vectors[sample]))
+        if earlier is not None and not exact and isinstance(earlier._index, faiss.IndexRefine):
+            _keep_ranges(built._index, earlier._index)
         for start in range(0, len(vectors), 16_384):
             built._index.add(built._widen(vectors[start : start + 16_384]))
         return built
@@ -46,6 +49,11 @@ class VectorIndex:
         """For each query, up to `count` rows, best first. `allowed` has a boolean for each row."""
         index, parameters = self._index, None
         refined = isinstance(index, faiss.IndexRefine)
+        if refined and allowed is not None and 2 * np.count_nonzero(allowed) > len(allowed):
+            # A few blocked replies should not cost every query the slower, filtered scan.
+            kept = [found[allowed[found]][:count] for found in self.search(queries, count * 5 // 4)]
+            if all(len(found) == count for found in kept):
+                return kept
         if allowed is not None:
             bitmap = np.packbits(allowed, bitorder="little")
             parameters = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))
@@ -61,3 +69,12 @@ class VectorIndex:
 
     def _widen(self, vectors: np.ndarray) -> np.ndarray:
         return np.pad(vectors.astype(np.float32), ((0, 0), (0, self._index.d - vectors.shape[1])))
+
+
+def _keep_ranges(built: faiss.Index, earlier: faiss.Index) -> None:
+    """Give each 8-bit dimension its earlier range, unless new values would be clipped by it."""
+    new, old = (faiss.downcast_index(index.refine_index).sq for index in (built, earlier))
+    needed, had = (faiss.vector_to_array(sq.trained).reshape(2, -1) for sq in (new, old))
+    slack = had[1] / 255  # Each has a row of minimums and a row of widths.
+    fits = (needed[0] >= had[0] - slack) & (needed.sum(0) <= had.sum(0) + slack)
+    faiss.copy_array_to_vector(np.where(fits, had, needed).ravel(), new.trained)

@@ -3,12 +3,14 @@
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 
+from rsel.batch.cluster import open_cluster
+from rsel.batch.encoding import encode_pool
 from rsel.data import ReadOptions, ReadReport, read_conversations
 from rsel.dialogue import Conversation
 from rsel.errors import RselError
@@ -20,21 +22,20 @@ from rsel.index.decisions import (
     save_decisions,
     surviving_decisions,
 )
+from rsel.index.labels import Labeller
 from rsel.index.manifest import Manifest
 from rsel.index.membership import Membership
-from rsel.index.pool import Pool
-from rsel.index.store import POOL, VECTORS, read_version, write_version
+from rsel.index.store import CHECKPOINTS, POOL, VECTORS, read_version, write_version
+from rsel.index.uses import Uses
 from rsel.index.vectors import VectorIndex
 from rsel.privacy import Redactor
 from rsel.progress import Progress
-from rsel.retrieval.channels import Vectors, take
-from rsel.selection.chooser import Chooser
 from rsel.selection.scorer import Scorer
-from rsel.training import pool_fit
-from rsel.training.cases import FEWEST_CASES, Split, cases_of, count_cases, split_logs
-from rsel.training.report import held_out_table
+from rsel.training.cases import FEWEST_CASES, count_cases, split_logs
 from rsel.training.settings import DEFAULT_ENCODER, BuildResult, Settings, parse_budget
-from rsel.training.stocking import sample_domain, with_history
+from rsel.training.stocking import pool_vectors, sample_domain, with_contexts
+from rsel.training.threshold import Threshold
+from rsel.training.tuning import tune
 
 Location = str | os.PathLike[str]
 
@@ -50,9 +51,11 @@ def build(
     reranker: str = "esim",
     from_index: Location | None = None,
     device: str = "auto",
+    scheduler: str | None = None,
     seed: int = 0,
     redact: bool = True,
     min_count: int = 1,
+    fail_below: str | float | None = None,
     reading: ReadOptions | None = None,
     progress: Progress | None = None,
 ) -> BuildResult:
@@ -72,8 +75,11 @@ def build(
         redact,
         min_count,
     )
+    threshold = None if fail_below is None else Threshold.parse(fail_below)
+    if threshold and from_index is not None:
+        threshold.check({})
     progress, random = progress or Progress(), np.random.default_rng(seed)
-    with write_version(Path(out)) as draft:
+    with open_cluster(scheduler, None, progress) as cluster, write_version(Path(out)) as draft:
         decisions = surviving_decisions(draft.index)
         sources = [data] if isinstance(data, str | os.PathLike) else data
         read = ReadReport()
@@ -82,8 +88,10 @@ def build(
             progress.note(line)
         membership = Membership.of(conversations)
         redactor = Redactor.fit(conversations) if redact else Redactor.off()
-        conversations = [redactor.redact(conversation) for conversation in conversations]
-        pool = Pool.collect(conversations, min_count)
+        labeller = Labeller(redactor)
+        redacted = [redactor.redact(conversation) for conversation in conversations]
+        uses, conversations = Uses.collect(conversations, redacted, labeller), redacted
+        pool = uses.pool(min_count)
         if not len(pool):
             raise RselError(f"no reply was used {min_count} times or more", "lower --min-count.")
 
@@ -94,25 +102,32 @@ def build(
             split = split_logs(conversations, reranker != "none", random)
             if split is None:
                 progress.note(_why_untrained(conversations))
-            learner = Learner(settings, random, progress)
+            learner = Learner(settings, random, progress, draft.index / CHECKPOINTS)
             scorer = learner.learn(conversations, split)
-            learner.export(scorer, draft.folder)
+            learner.export(draft.folder)
             training = {**asdict(settings), "steps": learner.steps, "seconds": learner.seconds}
         else:
             split = None
             scorer, training, seen, theirs = _reuse(Path(from_index), draft.folder)
             membership, decisions = membership | seen, merged(decisions, theirs)
 
-        responses = scorer.encoder.responses(pool.column("text"), progress)
+        if cluster is None:
+            responses = scorer.encoder.responses(pool.column("text"), progress)
+        else:
+            responses = encode_pool(cluster, scorer, draft.folder, pool.column("text"), progress)
         if split is not None:
-            table = _tune(scorer, pool, responses, conversations, split, settings, random, progress)
-        vectors = with_history(responses, pool, conversations, scorer.encoder)
-        VectorIndex.build(scorer.encoder.channels.join(vectors)).save(draft.folder / VECTORS)
+            table = tune(scorer, pool, responses, conversations, split, settings, random, progress)
+        if threshold:
+            threshold.check(table)
+        uses = with_contexts(uses, conversations, scorer.encoder, progress=progress)
+        vectors = pool_vectors(responses, pool, uses, scorer.encoder)
+        VectorIndex.build(vectors).save(draft.folder / VECTORS)
+        uses.save(draft.folder, pool)
         pool.save(draft.folder / POOL)
         membership.save(draft.folder)
         save_decisions(decisions, draft.folder)
-        domain = sample_domain(conversations, scorer.encoder, random)
-        domain.save(draft.folder)
+        sample = sample_domain(conversations, scorer.encoder, random)
+        sample.save(draft.folder)
         draft.publish(
             {
                 "built": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -125,7 +140,8 @@ def build(
                 },
                 "read": read.as_dict(),
                 "redaction": redactor.as_dict(),
-                "familiar": domain.familiar,
+                "keys": labeller.keys,
+                "familiar": sample.domain.familiar,
                 "models": scorer.save(draft.folder),
             },
             "build",
@@ -154,43 +170,3 @@ def _reuse(index: Path, target: Path) -> tuple[Scorer, Manifest, Membership, Dec
         return scorer, manifest["training"], Membership.load(folder), decisions
 
     return read_version(index, load)
-
-
-def _tune(
-    scorer: Scorer,
-    whole_pool: Pool,
-    responses: Vectors,
-    conversations: Sequence[Conversation],
-    split: Split,
-    settings: Settings,
-    random: np.random.Generator,
-    progress: Progress,
-) -> Table:
-    """Fit, calibrate and evaluate against a pool that lacks the held-out conversations."""
-    held_out = {id(conversation) for conversation in split.tuning + split.report}
-    history = [conversation for conversation in conversations if id(conversation) not in held_out]
-    pool = Pool.collect(history, settings.min_count)
-    if not len(pool):
-        return {}
-    responses = take(responses, whole_pool.rows(pool.column("text")))
-    cases = cases_of(split.tuning)[:3000]
-    # An FAQ is asked what it can answer, so a pair whose answer is held out teaches nothing.
-    in_pool = pool.rows([case.reply for case in cases]) >= 0
-    answerable = [
-        case
-        for case, known in zip(cases, in_pool, strict=True)
-        if known or split.tuning[case.conversation].id is not None
-    ]
-    vectors = with_history(responses, pool, history, scorer.encoder)
-    pool_fit.fit_pool_weights(scorer, pool, vectors, history, answerable)
-    vectors = with_history(responses, pool, history, scorer.encoder)
-    chooser = Chooser(scorer, pool, VectorIndex.build(scorer.encoder.channels.join(vectors)))
-    weight = pool_fit.fit_pool_reranker(chooser, answerable)
-    scorer.tuning = replace(scorer.tuning, pool_rerank=weight)
-    if scorer.reranker:
-        unhelped = {"given candidates": scorer.tuning.list_rerank, "the whole pool": weight}
-        if tasks := " or ".join(task for task, value in unhelped.items() if not value):
-            progress.note(f"The reranker does not help with {tasks}, so its weight there is 0.")
-    pool_fit.calibrate(chooser, answerable[:1500], progress)
-    pool_fit.calibrate_pairs(chooser, cases[:1500], random)
-    return held_out_table(chooser, history, cases_of(split.report)[:1000], random, progress)

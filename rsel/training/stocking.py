@@ -1,19 +1,77 @@
 """Gives a pool what is stored beside it: its vectors, and a sample of its domain."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from rsel.dialogue import Conversation
 from rsel.index.pool import Pool
-from rsel.progress import in_batches
-from rsel.retrieval.channels import Vectors, unit
+from rsel.index.uses import Uses, owner, pack
+from rsel.progress import Progress, in_batches
+from rsel.retrieval.channels import CONTEXT_TURNS, Vectors, unit
 from rsel.retrieval.encoder import Encoder
 from rsel.selection.domain import Domain, has_words
 from rsel.training.cases import Case, cases_of
 
 DOMAIN_QUESTIONS = 2000
 DOMAIN_REPLIES = 500
+OWNERS = "domain-owners.npy"
+OWN_SHARE = 1e-4
+"""The weight of a reply's own vector in its past, which matters only if it followed no context."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A domain, with the conversation that each of its vectors is from, so it can be erased."""
+
+    domain: Domain
+    owners: np.ndarray
+
+    @classmethod
+    def load(cls, folder: Path, familiar: float) -> "Sample":
+        return cls(Domain.load(folder, familiar), np.load(folder / OWNERS))
+
+    def save(self, folder: Path) -> None:
+        self.domain.save(folder)
+        np.save(folder / OWNERS, self.owners)
+
+
+def with_contexts(
+    uses: Uses,
+    conversations: Sequence[Conversation],
+    encoder: Encoder,
+    wanted: np.ndarray | None = None,
+    progress: Progress | None = None,
+) -> Uses:
+    """The `wanted` uses of these conversations, with what the past channel needs of each."""
+    wanted = np.ones(len(uses), bool) if wanted is None else wanted
+    if "past" not in encoder.channels.sizes:
+        return uses.only(wanted)
+    contexts = [
+        conversation.turns[max(0, i - CONTEXT_TURNS) : i]
+        for conversation in conversations
+        for i, turn in enumerate(conversation.turns)
+        if turn.is_reply and turn.text.strip()
+    ]
+    packed: list[bytes | None] = [None] * len(uses)
+    rows = [row for row in np.flatnonzero(wanted).tolist() if contexts[row]]
+    for batch in in_batches(rows, 256, "Encoding contexts", progress):
+        vectors = encoder.blended([contexts[row] for row in batch], encoder.channels.blends["past"])
+        for row, vector in zip(batch, vectors, strict=True):
+            packed[row] = pack(vector)
+    return uses.with_contexts(packed).only(wanted)
+
+
+def pool_vectors(responses: Vectors, pool: Pool, uses: Uses, encoder: Encoder) -> np.ndarray:
+    """The vectors to store: `with_history`, from the uses that an index keeps."""
+    vectors = {**responses, "prior": np.log(pool.counts(), dtype=np.float32)[:, None]}
+    if "past" in encoder.channels.sizes:
+        sums = OWN_SHARE * responses["own"]
+        uses.add_contexts(sums, pool)
+        vectors["past"] = unit(sums)
+    return encoder.channels.join(vectors)
 
 
 def with_history(
@@ -32,7 +90,7 @@ def past_vectors(
 ) -> np.ndarray:
     """The mean of the contexts that each reply followed. One that followed none has its own."""
     rows = pool.rows([case.reply for case in cases])
-    sums = 1e-4 * responses["own"]
+    sums = OWN_SHARE * responses["own"]
     for batch in in_batches(np.flatnonzero(rows >= 0).tolist(), 256):
         np.add.at(sums, rows[batch], encoder.blended([cases[i].context for i in batch], blend))
     return unit(sums)
@@ -40,7 +98,7 @@ def past_vectors(
 
 def sample_domain(
     conversations: Sequence[Conversation], encoder: Encoder, random: np.random.Generator
-) -> Domain:
+) -> Sample:
     owners: dict[str, dict[str, int]] = {"user": {}, "assistant": {}}
     for number, conversation in enumerate(conversations):
         for turn in conversation.turns:
@@ -54,10 +112,12 @@ def sample_domain(
     questions = draw("user", DOMAIN_QUESTIONS)
     sample = questions + draw("assistant", DOMAIN_QUESTIONS + DOMAIN_REPLIES - len(questions))
     vectors = encoder.sentences([text for text, _ in sample])
+    sources = np.array([owner(conversations[number].id) for _, number in sample], np.uint64)
     if len(questions) < 200:
-        return Domain(vectors, 0.45)
+        return Sample(Domain(vectors, 0.45), sources)
     # Each question is as a new one would be: without the rest of its own conversation.
     numbers = np.array([number for _, number in sample])
     cosines = vectors[: len(questions)] @ vectors.T
     cosines[numbers[: len(questions), None] == numbers] = 0
-    return Domain(vectors, float(np.quantile(cosines.max(1), 0.05).clip(0.4, 0.6)))
+    familiar = float(np.quantile(cosines.max(1), 0.05).clip(0.4, 0.6))
+    return Sample(Domain(vectors, familiar), sources)

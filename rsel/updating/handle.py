@@ -2,35 +2,25 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from rsel.data import ReadOptions, ReadReport, read_conversations
+from rsel.data.values import as_text
 from rsel.errors import RselError
 from rsel.index.decisions import Decision, Decisions, Status, load_decisions, save_decisions
-from rsel.index.manifest import Manifest, read_manifest
-from rsel.index.pool import Pool
-from rsel.index.store import POOL, Draft, read_version, write_version
+from rsel.index.manifest import Manifest, Unreadable, check_files, read_manifest
+from rsel.index.pool import Pool, parse_id
+from rsel.index.store import POOL, Draft, is_ours, read_version, versions, write_version
+from rsel.progress import Progress
+from rsel.updating.editing import Edit
+from rsel.updating.results import Change, Info, describe
 from rsel.updating.reviewing import decide
 from rsel.updating.sheet import read_sheet, write_sheet
 
 Location = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Change:
-    """How many replies a call changed in each way. If all are 0, the index is as it was."""
-
-    added: int = 0
-    removed: int = 0
-    recounted: int = 0
-    """Replies that gained or lost uses, and neither entered nor left the pool."""
-    allowed: int = 0
-    blocked: int = 0
-    unreviewed: int = 0
-    reworded: int = 0
 
 
 class Index:
@@ -38,6 +28,65 @@ class Index:
 
     def __init__(self, path: Location) -> None:
         self.path = Path(path)
+
+    def info(self) -> Info:
+        return read_version(self.path, describe)
+
+    def verify(self) -> Info:
+        """Like `info`, but checks the files that only updates read too. Damage is an RselError."""
+        return read_version(self.path, describe, whole=True)
+
+    def add(
+        self,
+        data: Location | Sequence[Location],
+        *,
+        reading: ReadOptions | None = None,
+        progress: Progress | None = None,
+    ) -> Change:
+        """Count the replies in `data` that the index has not met, with the build's settings."""
+        progress, report = progress or Progress(), ReadReport()
+        sources = [data] if isinstance(data, str | os.PathLike) else data
+        with self._changing() as current:
+            read = list(read_conversations(sources, reading or ReadOptions(), report))
+            for line in report.lines():
+                progress.note(line)
+            return Edit(*current, progress).add(read)
+
+    def remove(self, ids: str | Sequence[str]) -> Change:
+        """Take replies out of the pool. Data that holds them brings them back."""
+        keys = [parse_id(shown) for shown in _texts(ids)]
+        with self._changing() as current:
+            return Edit(*current, Progress()).remove(keys) if keys else Change()
+
+    def erase(self, conversations: str | Sequence[str]) -> Change:
+        """Take out all that came from these conversations, and delete every earlier version."""
+        ids = _texts(conversations)
+        with self._changing() as current:
+            return Edit(*current, Progress()).erase(ids) if ids else Change()
+
+    def rollback(self) -> Info:
+        """Publish the newest earlier version that is whole, and discard those after it."""
+        if not (is_ours(self.path) and versions(self.path)):
+            read_manifest(self.path)
+        with write_version(self.path) as draft:
+            try:
+                names = read_manifest(self.path)["kept"]
+            except Unreadable:  # Then it is the manifest that needs to be restored.
+                names = [folder.name for folder in versions(self.path) if folder != draft.folder]
+            for place, name in enumerate(names):
+                try:
+                    manifest = read_manifest(self.path / name)
+                    check_files(self.path / name, manifest)
+                except Unreadable:
+                    continue
+                draft.inherit(self.path / name, manifest)
+                kept = [other for other in names[place + 1 :] if other in manifest["kept"]]
+                return describe(draft.folder, draft.publish(manifest, "rollback", kept))
+            raise RselError(
+                f"the index at {self.path} has no earlier version"
+                + (" that is whole" if names else ""),
+                "restore it from a backup, or run `rsel index build` again.",
+            )
 
     def export(self, out: Location | IO[str]) -> None:
         """Write the pool as CSV for review, to a path or to a file opened with `newline=""`."""
@@ -76,6 +125,10 @@ class Index:
         read_manifest(self.path)
         with write_version(self.path) as draft:
             yield read_version(self.path, lambda *current: (draft, *current), whole=True)
+
+
+def _texts(given: str | Sequence[str]) -> list[str]:
+    return [as_text(item) for item in ([given] if isinstance(given, str | int) else given)]
 
 
 def _pool_and_decisions(folder: Path, manifest: Manifest) -> tuple[Pool, Decisions]:

@@ -1,0 +1,104 @@
+"""`rsel index add`, `remove`, `info`, `verify` and `rollback`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+import rsel
+from rsel.cli.common import ConsoleProgress, echo_json, index_option, json_option, printable
+from rsel.cli.reading import reading_options
+from rsel.cli.review import echo_change
+from rsel.data import ReadOptions
+
+VALUES_SHOWN = 8
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True)
+@index_option
+@json_option
+@reading_options
+def add(data: tuple[str, ...], index: Path, as_json: bool, reading: ReadOptions) -> None:
+    """Add the replies in DATA, without training.
+
+    What the index already has is not counted again.
+
+    \b
+    Example:
+      rsel index add yesterday.jsonl
+    """
+    echo_change(rsel.Index(index).add(data, reading=reading, progress=ConsoleProgress()), as_json)
+
+
+@click.command()
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option(
+    "--conversation",
+    "conversations",
+    multiple=True,
+    metavar="ID",
+    help="Erase this conversation and every earlier version of the index. Repeatable.",
+)
+@index_option
+@json_option
+def remove(
+    ids: tuple[str, ...], conversations: tuple[str, ...], index: Path, as_json: bool
+) -> None:
+    """Remove replies by id, or erase conversations.
+
+    A removed reply returns with data that holds it. To keep it out, block it in a review.
+
+    \b
+    Example:
+      rsel index remove --conversation 48213
+    """
+    if bool(ids) == bool(conversations):
+        raise click.UsageError("give either the ids of replies, or --conversation.")
+    handle = rsel.Index(index)
+    echo_change(handle.remove(ids) if ids else handle.erase(conversations), as_json)
+    if conversations:
+        note = "Erased from every file. Trained weights forget only in a build without this data."
+        ConsoleProgress().note(note)
+
+
+@click.command()
+@index_option
+@json_option
+def info(index: Path, as_json: bool) -> None:
+    """Show what an index holds."""
+    about = rsel.Index(index).info()
+    if as_json:
+        echo_json(asdict(about))
+        return
+    review = f"{about.allowed:,} allowed, {about.blocked:,} blocked, {about.reworded:,} reworded"
+    rows = [
+        ("Version", f"{about.version} ({about.change}, {about.changed})"),
+        ("Earlier", ", ".join(map(str, about.earlier)) or "none"),
+        ("Built", f"{about.built} from {about.encoder}, steps {about.steps[0]},{about.steps[1]}"),
+        ("Size", f"{about.bytes / 1e6:,.1f} MB"),
+        ("Replies", f"{about.replies:,} ({review})"),
+    ]
+    for metrics in list(about.evaluation.values())[-1:]:
+        rows.append(("Held out", ", ".join(f"{name} {v:.3f}" for name, v in metrics.items())))
+    for key, values in about.filters.items():
+        more = f" and {len(values) - VALUES_SHOWN:,} more" if values[VALUES_SHOWN:] else ""
+        rows.append(("Filter", f"{key}: {', '.join(values[:VALUES_SHOWN])}{more}"))
+    for name, value in rows:
+        click.echo(printable(f"{name:<9} {value}"))
+
+
+@click.command()
+@index_option
+def verify(index: Path) -> None:
+    """Check every file of the current version against its checksum."""
+    about = rsel.Index(index).verify()
+    click.echo(f"Version {about.version} is whole, with {about.replies:,} replies.")
+
+
+@click.command()
+@index_option
+def rollback(index: Path) -> None:
+    """Undo the last build, add, remove or review, or recover from damage."""
+    about = rsel.Index(index).rollback()
+    click.echo(f"Rolled back. Version {about.version} has {about.replies:,} replies.")

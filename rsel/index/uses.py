@@ -1,0 +1,133 @@
+"""Every use of a reply, as an Arrow table. The pool and its history are derived from it.
+
+That is what lets an update give the same pool as a build from the same data. No customer's turn
+is kept: a use has only a hash and a vector of its context.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from rsel.dialogue import Conversation
+from rsel.index.labels import Labeller, Labels
+from rsel.index.pool import Pool, reply_id
+from rsel.index.store import USES
+from rsel.index.tables import load_table, save_table
+
+SCHEMA = pa.schema(
+    [
+        ("key", pa.uint64()),
+        ("reply", pa.uint64()),
+        ("text", pa.large_string()),
+        ("conversation", pa.string()),
+        ("turn", pa.int32()),
+        ("labels", pa.large_string()),
+        ("context", pa.large_binary()),
+    ]
+)
+
+_NUMBERED = re.compile(r".*(?=:\d+$)")
+"""The file's name, in the id of a conversation that came without one."""
+_REPEAT = re.compile(r"(?:~\d+)+$")
+
+
+@dataclass(frozen=True)
+class Uses:
+    table: pa.Table
+
+    @classmethod
+    def collect(
+        cls, read: Sequence[Conversation], redacted: Sequence[Conversation], labeller: Labeller
+    ) -> "Uses":
+        """A row for each reply in order, as yet without its context.
+
+        A use's key hashes its conversation up to that turn, so that a ticket which is exported
+        again after it has gone on brings only its new replies.
+        """
+        labeller.survey(read)
+        rows = []
+        repeats: Counter[int] = Counter()
+        for original, conversation in zip(read, redacted, strict=True):
+            labels = labeller.labels(original)
+            name = "".join(labels) if original.id is None else _NUMBERED.sub("", original.id)
+            digest, remaining = xxhash.xxh3_64(name.encode()), iter(labels)
+            for written, turn in zip(original.turns, conversation.turns, strict=True):
+                digest.update(f"\0{written.text}".encode())
+                if turn.is_reply:
+                    own, start = next(remaining), digest.intdigest()
+                    repeats[start] += 1
+                    if turn.text.strip():
+                        key, reply = (start + repeats[start]) % 2**64, reply_id(turn.text)
+                        rows.append((key, reply, turn.text, original.id, turn.position, own, None))
+        columns = list(zip(*rows, strict=True))
+        return cls(pa.table(columns, schema=SCHEMA) if rows else SCHEMA.empty_table())
+
+    @classmethod
+    def load(cls, folder: Path) -> "Uses":
+        return cls(load_table(folder / USES))
+
+    def save(self, folder: Path, pool: Pool) -> None:
+        """Write the uses and their labels. A reply outside the pool is counted, without text."""
+        rows = pool.find(self.replies())
+        texts = self.table["text"].take(pa.array(np.arange(len(rows)), mask=rows < 0))
+        save_table(self._with("text", texts).table, folder / USES)
+        Labels.of(self.table["labels"].to_pylist(), rows).save(folder)
+
+    def __len__(self) -> int:
+        return self.table.num_rows
+
+    def __add__(self, other: "Uses") -> "Uses":
+        return Uses(pa.concat_tables([self.table, other.table]))
+
+    def only(self, mask: np.ndarray) -> "Uses":
+        return Uses(self.table.filter(pa.array(mask, pa.bool_())))
+
+    def keys(self) -> np.ndarray:
+        return self.table["key"].to_numpy()
+
+    def replies(self) -> np.ndarray:
+        return self.table["reply"].to_numpy()
+
+    def conversations(self) -> list[str | None]:
+        return self.table["conversation"].to_pylist()
+
+    def pool(self, min_count: int) -> Pool:
+        columns = self.table.select(["reply", "text", "conversation", "turn"]).to_pydict()
+        return Pool.of(zip(*columns.values(), strict=True), min_count)
+
+    def with_contexts(self, packed: Sequence[bytes | None]) -> "Uses":
+        return self._with("context", pa.array(packed, pa.large_binary()))
+
+    def add_contexts(self, sums: np.ndarray, pool: Pool) -> None:
+        """Add each use's unit context vector to the row of its reply."""
+        for batch in self.table.select(["reply", "context"]).to_batches(8192):
+            rows, packed = pool.find(batch["reply"].to_numpy()), batch["context"].to_pylist()
+            known = [i for i, codes in enumerate(packed) if codes and rows[i] >= 0]
+            codes = np.frombuffer(b"".join(packed[i] for i in known), np.int8)
+            vectors = codes.reshape(len(known), sums.shape[1]).astype(np.float32)
+            lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+            np.add.at(sums, rows[known], vectors / np.maximum(lengths, 1))
+
+    def _with(self, name: str, column: pa.Array) -> "Uses":
+        return Uses(self.table.set_column(SCHEMA.get_field_index(name), SCHEMA.field(name), column))
+
+
+def pack(vector: np.ndarray) -> bytes:
+    """A vector's direction, in a byte for each dimension."""
+    return np.rint(vector * (127 / max(np.abs(vector).max(), 1e-9))).astype(np.int8).tobytes()
+
+
+def given_id(conversation: str) -> str:
+    """A conversation's id without the ~2, ~3 and so on that the readers add to a repeated one."""
+    return _REPEAT.sub("", conversation)
+
+
+def owner(conversation: str | None) -> int:
+    """A number to find a conversation's traces by; 0 for a pair or a bare reply."""
+    return 0 if conversation is None else xxhash.xxh3_64_intdigest(given_id(conversation).encode())

@@ -1,0 +1,159 @@
+"""Adds uses to an index, removes replies and erases conversations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from time import time_ns
+
+import numpy as np
+
+from rsel.data.values import listed
+from rsel.dialogue import Conversation, Turn
+from rsel.errors import RselError
+from rsel.index.decisions import Decision, Status, load_decisions, save_decisions
+from rsel.index.labels import Labeller
+from rsel.index.manifest import Manifest, Unreadable, check_files, read_manifest
+from rsel.index.membership import Membership
+from rsel.index.pool import Pool, show_id
+from rsel.index.store import POOL, USES, Draft, versions
+from rsel.index.uses import Uses, given_id, owner
+from rsel.privacy import Redactor
+from rsel.progress import Progress
+from rsel.retrieval.encoder import Encoder
+from rsel.selection.domain import Domain
+from rsel.selection.scorer import Scorer
+from rsel.training.stocking import Sample, sample_domain, with_contexts
+from rsel.updating.restocking import restock, widened
+from rsel.updating.results import Change
+
+
+@dataclass
+class Edit:
+    """One change, from the checked version in `folder` to the draft."""
+
+    draft: Draft
+    folder: Path
+    manifest: Manifest
+    progress: Progress
+
+    def add(self, read: Sequence[Conversation]) -> Change:
+        redactor = Redactor.from_dict(self.manifest["redaction"])
+        labeller = Labeller(redactor, dict(self.manifest["keys"]))
+        redacted = [redactor.redact(conversation) for conversation in read]
+        offered, uses = Uses.collect(read, redacted, labeller), Uses.load(self.folder)
+        is_new = ~np.isin(offered.keys(), uses.keys())
+        if not is_new.any():
+            return Change()
+        new = with_contexts(offered, redacted, self._encoder, is_new, self.progress)
+        change = self._restock(uses + new, new.replies())
+
+        ids, random = set(new.conversations()), np.random.default_rng(0)
+        more = sample_domain([c for c in redacted if c.id in ids], self._encoder, random)
+        widened(self._sample(), more, random).save(self.draft.folder)
+        (Membership.load(self.folder) | Membership.of(read)).save(self.draft.folder)
+        self.manifest["keys"] = labeller.keys
+        self._publish("add")
+        return change
+
+    def remove(self, ids: Sequence[int]) -> Change:
+        wanted = np.array(ids, np.uint64)
+        if len(unknown := wanted[Pool.load(self.folder / POOL).find(wanted) < 0]):
+            raise RselError(
+                f"the index has no reply {listed(map(show_id, unknown.tolist()))}, so nothing is "
+                "removed",
+                "look the id up with `rsel index export`.",
+            )
+        uses = Uses.load(self.folder)
+        change = self._restock(uses.only(~np.isin(uses.replies(), wanted)), wanted)
+        self._publish("remove")
+        return change
+
+    def erase(self, conversations: Sequence[str]) -> Change:
+        """Earlier versions hold the conversations too, so none of them is kept."""
+        uses, sample = Uses.load(self.folder), self._sample()
+        theirs = self._replies_of(conversations, sample)
+        erased = _are_of(uses, conversations)
+        left = uses.only(~erased)
+        change = self._restock(left, uses.replies()[erased])
+
+        others = ~np.isin(sample.owners, np.array(list(map(owner, conversations)), np.uint64))
+        domain = replace(sample.domain, vectors=sample.domain.vectors[others])
+        sample = Sample(domain, sample.owners[others]) if others.any() else self._of(left, domain)
+        sample.save(self.draft.folder)
+
+        # A rewording may repeat what its reply said, and an approval was for that wording.
+        decisions = load_decisions(self.folder, self.manifest)
+        for key in np.setdiff1d(theirs, left.replies()).tolist():
+            if key in decisions and decisions[key].text:
+                blocked = decisions[key].status == Status.BLOCKED
+                decisions[key] = Decision(Status(blocked and Status.BLOCKED), None, time_ns())
+        save_decisions(decisions, self.draft.folder)
+        self._publish("erase", kept=())
+        if stuck := [
+            folder for folder in versions(self.draft.index) if folder != self.draft.folder
+        ]:
+            raise RselError(
+                f"the current version is clean, but {stuck[0]} could not be deleted",
+                "stop the programs that use it, and delete that folder.",
+            )
+        return change
+
+    def _replies_of(self, conversations: Sequence[str], sample: Sample) -> np.ndarray:
+        """Their replies in any kept version. Raises for a conversation that left no trace."""
+        replies, known = [np.zeros(0, np.uint64)], set()
+        for name in (self.manifest["version"], *self.manifest["kept"]):
+            folder = self.draft.index / name
+            try:
+                if folder != self.folder:
+                    check_files(folder, read_manifest(folder), {USES})
+            except Unreadable:  # It may hold any of them.
+                known.update(conversations)
+                continue
+            uses = Uses.load(folder)
+            uses = uses.only(_are_of(uses, conversations))
+            replies.append(uses.replies())
+            known.update(form for c in uses.conversations() if c for form in (c, given_id(c)))
+        owners = set(sample.owners.tolist())
+        if unknown := [c for c in conversations if c not in known and owner(c) not in owners]:
+            raise RselError(
+                f"no version of the index holds a conversation {listed(unknown)}, so nothing is "
+                "removed",
+                "give its id as `rsel inspect` shows it.",
+            )
+        return np.concatenate(replies)
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Scorer.load(self.folder, self.manifest["models"], cached_sentences=2**16).encoder
+
+    def _sample(self) -> Sample:
+        return Sample.load(self.folder, self.manifest["familiar"])
+
+    def _of(self, uses: Uses, empty: Domain) -> Sample:
+        """A domain made of replies alone, when every turn that was sampled has been erased."""
+        pairs = zip(uses.conversations(), uses.table["text"].to_pylist(), strict=True)
+        said = [Conversation(id, (Turn("assistant", text),)) for id, text in pairs if text]
+        sample = sample_domain(said, self._encoder, np.random.default_rng(0))
+        return Sample(replace(empty, vectors=sample.domain.vectors), sample.owners)
+
+    def _restock(self, uses: Uses, touched: np.ndarray) -> Change:
+        source, target = (self.folder, self.manifest), self.draft.folder
+        before, after = restock(uses, touched, self._encoder, *source, target, self.progress)
+        self.manifest["replies"] = len(after)
+        stayed = np.isin(after.ids(), before.ids())
+        return Change(
+            added=int((~stayed).sum()),
+            removed=len(before) - int(stayed.sum()),
+            recounted=int(np.isin(after.ids()[stayed], touched).sum()),
+        )
+
+    def _publish(self, change: str, kept: Sequence[str] | None = None) -> None:
+        self.draft.inherit(self.folder, self.manifest)
+        self.draft.publish(self.manifest, change, kept)
+
+
+def _are_of(uses: Uses, conversations: Sequence[str]) -> np.ndarray:
+    wanted = set(conversations)
+    found = [c is not None and (c in wanted or given_id(c) in wanted) for c in uses.conversations()]
+    return np.array(found, bool)

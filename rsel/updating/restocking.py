@@ -1,0 +1,71 @@
+"""Brings a pool, its vectors and its domain into step with changed uses."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from rsel.errors import RselError
+from rsel.index.manifest import Manifest
+from rsel.index.pool import Pool
+from rsel.index.store import POOL, VECTORS
+from rsel.index.uses import Uses
+from rsel.index.vectors import VectorIndex
+from rsel.progress import Progress, in_batches
+from rsel.retrieval.encoder import Encoder
+from rsel.selection.domain import RAMP, Domain
+from rsel.training.stocking import Sample, pool_vectors
+
+LARGEST_DOMAIN = 5000
+"""Every query is compared with all of these vectors."""
+
+
+def restock(
+    uses: Uses,
+    touched: np.ndarray,
+    encoder: Encoder,
+    folder: Path,
+    manifest: Manifest,
+    target: Path,
+    progress: Progress,
+) -> tuple[Pool, Pool]:
+    """Write `uses` and what follows from them to `target`. Returns the pool before and after.
+
+    Only the `touched` replies are derived and encoded again. The rest keep their stored vectors.
+    """
+    before, theirs = Pool.load(folder / POOL), uses.only(np.isin(uses.replies(), touched))
+    fresh = theirs.pool(manifest["min_count"])
+    kept = np.flatnonzero(~np.isin(before.ids(), touched))
+    after = Pool(pa.concat_tables([before.table.take(kept), fresh.table]))
+    if not len(after):
+        raise RselError(
+            "that would leave the index without a reply, so nothing is removed",
+            "add other replies first, or delete the index's folder.",
+        )
+    if len(fresh) or len(kept) < len(before):
+        stored, channels = VectorIndex.load(folder / VECTORS), encoder.channels
+        vectors = np.empty((len(after), sum(channels.sizes.values())), np.float32)
+        for start in range(0, len(kept), 8192):
+            rows = kept[start : start + 8192]
+            vectors[start : start + len(rows)] = stored.vectors(rows)[:, : vectors.shape[1]]
+        if len(fresh):
+            responses = encoder.responses(fresh.column("text"), progress)
+            vectors[len(kept) :] = pool_vectors(responses, fresh, theirs, encoder)
+        # The prior's range is the one that keeps growing, so its rounding must not add up.
+        channels.split(vectors)["prior"][:, 0] = np.log(after.counts())
+        VectorIndex.build(vectors, stored).save(target / VECTORS)
+        after.save(target / POOL)
+    uses.save(target, after)
+    return before, after
+
+
+def widened(sample: Sample, more: Sample, random: np.random.Generator) -> Sample:
+    """Take in what is unlike the domain so far, or questions on a new topic would seem foreign."""
+    vectors, owners, familiar = sample.domain.vectors, sample.owners, sample.domain.familiar
+    for batch in in_batches(range(len(more.owners)), 64):
+        new = more.domain.vectors[batch]
+        unlike = (new @ vectors.T).max(1, initial=-1) < familiar + RAMP
+        vectors = np.vstack([vectors, new[unlike]])
+        owners = np.append(owners, more.owners[batch][unlike])
+    rows = np.sort(random.permutation(len(owners))[:LARGEST_DOMAIN])
+    return Sample(Domain(vectors[rows], familiar), owners[rows])
