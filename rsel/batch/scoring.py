@@ -18,7 +18,7 @@ from rsel.batch.parts import Parts, work_folder
 from rsel.batch.report import render
 from rsel.batch.spool import Chunk, Spool, agent_turns
 from rsel.batch.summary import Summary
-from rsel.batch.worker import fingerprint, judge_of, score_chunk
+from rsel.batch.worker import fingerprint, score_chunk
 from rsel.data import ReadOptions, ReadReport, read_conversations
 from rsel.errors import DataError, RselError
 from rsel.pipeline import Selector
@@ -50,6 +50,7 @@ def score(
     alternatives: bool = True,
     scheduler: str | None = None,
     workers: int | None = None,
+    device: str = "auto",
     reading: ReadOptions | None = None,
     progress: Progress | None = None,
 ) -> ScoreResult:
@@ -63,7 +64,7 @@ def score(
     write = writer_for(out)
     rejects = out.with_name(f"{out.name}.rejects.jsonl")
     _check_targets(sources, out, page)
-    selector = Selector.load(index)
+    selector = Selector.load(index, device="cpu" if scheduler or workers else device)
     settings = {
         "index": fingerprint(selector),
         "choice of alternatives": str(alternatives),
@@ -81,11 +82,12 @@ def score(
             if resumed:
                 progress.note(f"Resuming: {resumed:,} of {spool.replies:,} turns are scored.")
             if cluster is None:
-                judge = partial(judge_of(selector).score, alternatives=alternatives)
+                judge = partial(selector._judge().score, alternatives=alternatives)
                 scored = ((chunk, judge(spool.conversations(chunk))) for chunk in left)
                 _collect(scored, parts, resumed, spool.replies, progress)
             else:
-                task = partial(score_chunk, os.path.abspath(index), settings["index"], alternatives)
+                shared = (os.path.abspath(index), settings["index"])
+                task = partial(score_chunk, *shared, device, alternatives)
                 tasks = ((chunk, spool.packed(chunk)) for chunk in left)
                 _collect(cluster.map(task, tasks), parts, resumed, spool.replies, progress)
 

@@ -12,7 +12,7 @@ import xxhash
 from rsel.errors import RselError
 from rsel.pipeline import Selector
 from rsel.retrieval.channels import Vectors
-from rsel.selection.judging import Judge, ScoredTurn
+from rsel.selection.judging import ScoredTurn
 from rsel.selection.scorer import Scorer
 
 _loading = threading.Lock()
@@ -24,15 +24,12 @@ def fingerprint(selector: Selector) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(selector._manifest, sort_keys=True).encode())
 
 
-def judge_of(selector: Selector) -> Judge:
-    parts = (selector._redactor, selector._chooser, selector._domain, selector._membership)
-    return Judge(*parts, selector._understands, selector._unblocked)
-
-
-def score_chunk(index: str, expected: str, alternatives: bool, chunk: bytes) -> list[ScoredTurn]:
+def score_chunk(
+    index: str, expected: str, device: str, alternatives: bool, chunk: bytes
+) -> list[ScoredTurn]:
     with _loading:
-        selector = _selector(index, expected)
-    return judge_of(selector).score(pickle.loads(chunk), alternatives)
+        selector = _selector(index, expected, device)
+    return selector._judge().score(pickle.loads(chunk), alternatives)
 
 
 def encode_replies(folder: str, models: str, build: str, texts: Sequence[str]) -> Vectors:
@@ -42,11 +39,12 @@ def encode_replies(folder: str, models: str, build: str, texts: Sequence[str]) -
 
 
 @lru_cache(maxsize=1)
-def _selector(index: str, expected: str) -> Selector:
+def _selector(index: str, expected: str, device: str) -> Selector:
+    _check_shared(index)
     try:
-        selector = Selector.load(index, threads=1)
+        selector = Selector.load(index, threads=1, device=device)
     except RselError as error:
-        raise RselError(f"on a worker, {error.problem}", _SHARE) from None
+        raise RselError(f"on a worker, {error.problem}", error.fix) from None
     if fingerprint(selector) != expected:
         raise RselError(
             f"a worker finds another version of the index at {index}",
@@ -58,6 +56,10 @@ def _selector(index: str, expected: str) -> Selector:
 @lru_cache(maxsize=1)
 def _scorer(folder: str, models: str, build: str) -> Scorer:
     """`build` only keys the cache: a later build may write other models to the same folder."""
+    _check_shared(folder)
+    return Scorer.load(Path(folder), json.loads(models), threads=1)
+
+
+def _check_shared(folder: str) -> None:
     if not Path(folder).is_dir():
         raise RselError(f"a worker cannot find {folder}", _SHARE)
-    return Scorer.load(Path(folder), json.loads(models), threads=1)

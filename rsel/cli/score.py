@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import rsel
-from rsel.cli.common import ConsoleProgress, index_option
+from rsel.cli.common import ConsoleProgress, device_option, index_option
 from rsel.cli.reading import reading_options
 
 _FILE: dict[str, Any] = {"type": click.Path(path_type=Path), "metavar": "FILE"}
@@ -24,6 +24,7 @@ _FILE: dict[str, Any] = {"type": click.Path(path_type=Path), "metavar": "FILE"}
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster.")
 @click.option("--workers", type=int, metavar="N", help="Score in N processes on this machine.")
+@device_option
 @reading_options
 def score(logs: tuple[str, ...], out: Path, report: Path | None, **options: Any) -> None:
     """Score every agent turn of LOGS by how typical it is for its context.

@@ -76,7 +76,7 @@ def test_a_worker_without_the_same_index_says_so(name, message, client, trained_
         open_cluster(client.scheduler.address, None, rsel.Progress()) as cluster,
         pytest.raises(rsel.RselError, match=message),
     ):
-        list(cluster.map(lambda chunk: score_chunk(index, "other", True, chunk), [(0, b"")]))
+        list(cluster.map(lambda chunk: score_chunk(index, "other", "cpu", True, chunk), [(0, b"")]))
 
 
 def test_a_build_encodes_its_pool_on_the_cluster(

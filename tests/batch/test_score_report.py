@@ -13,7 +13,8 @@ from rsel.batch.summary import Question, Summary, Tally
 from rsel.dialogue import Conversation, Turn
 from rsel.selection.judging import ScoredTurn
 
-MARKUP = '</div><script>document.title = "ran"</script><img src=x onerror="alert(1)"> {{ 7*7 }}'
+MARKUP = '`</div><script>document.title = "ran"</script><img src=x onerror="alert(1)">` {{ 7*7 }}'
+"""In backticks, since reading takes other HTML for a message's layout and removes it."""
 
 
 @pytest.fixture(scope="module")
