@@ -13,6 +13,8 @@ import numpy as np
 import xxhash
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
+from rsel.training.compute import mixed_precision
+
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RERANKED = 20
@@ -33,7 +35,8 @@ class UsualStack:
         if saved and saved.exists():
             self.index = faiss.read_index(str(saved))
             return
-        vectors = self.encoder.encode(list(replies), batch_size=64, normalize_embeddings=True)
+        with mixed_precision(self.encoder.device):  # This step is not timed.
+            vectors = self.encoder.encode(list(replies), batch_size=128, normalize_embeddings=True)
         self.index = faiss.IndexFlatIP(vectors.shape[1])
         self.index.add(vectors)
         if saved:

@@ -74,9 +74,8 @@ def main(index: Path, train: Path, test: Path, cases: int) -> None:
     print(
         f"  marked, of {len(facts)} tops whose acts give an address, price or phone: {marked:.3f}"
     )
-    print(
-        f"  different acts among three: {np.mean([len({tuple(acts(s)) for s in a}) for a in answers]):.2f}"
-    )
+    variety = np.mean([len({tuple(acts(s)) for s in answer}) for answer in answers])
+    print(f"  different acts among three: {variety:.2f}")
     confidences = [top.confidence for top in tops]
     error = calibration_error(confidences, [row[0] for row in hits if row])
     print(f"  top confidence: mean {np.mean(confidences):.3f}, calibration error {error:.3f}")

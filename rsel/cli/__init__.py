@@ -1,19 +1,52 @@
 """The `rsel` command. Each subcommand parses, calls the library and prints."""
 
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
 import click
 
-from rsel.cli.build import build
-from rsel.cli.evaluate import evaluate
-from rsel.cli.inspect import inspect
-from rsel.cli.query import query
-from rsel.cli.rerank import rerank
-from rsel.cli.review import export, review
-from rsel.cli.score import score
 from rsel.errors import RselError
+
+# Each command's module and function under `rsel.cli`. A query imports only its own.
+COMMANDS = {
+    "chat": "chat.chat",
+    "eval": "evaluate.evaluate",
+    "inspect": "inspect.inspect",
+    "models": "train.models",
+    "query": "query.query",
+    "rerank": "rerank.rerank",
+    "score": "score.score",
+    "serve": "serve.serve",
+    "train": "train.train",
+}
+INDEX_COMMANDS = {
+    "add": "update.add",
+    "build": "build.build",
+    "export": "review.export",
+    "info": "update.info",
+    "remove": "update.remove",
+    "review": "review.review",
+    "rollback": "update.rollback",
+    "verify": "update.verify",
+}
 
 
 class Commands(click.Group):
     """Shows a fault that the user can fix as a message rather than a traceback."""
+
+    def __init__(self, *args: Any, homes: Mapping[str, str], **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._homes = homes
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*self.commands, *self._homes})
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in self._homes:
+            return super().get_command(ctx, name)
+        module, function = self._homes[name].split(".")
+        return getattr(import_module(f"rsel.cli.{module}"), function)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -26,22 +59,12 @@ class Commands(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=Commands)
+@click.group(cls=Commands, homes=COMMANDS)
 @click.version_option(package_name="rsel")
 def main() -> None:
     """Suggest replies to a conversation, learned from your own logs."""
 
 
-@main.group()
+@main.group(cls=Commands, homes=INDEX_COMMANDS)
 def index() -> None:
     """Build an index and keep it current."""
-
-
-index.add_command(build)
-index.add_command(export)
-index.add_command(review)
-main.add_command(evaluate)
-main.add_command(inspect)
-main.add_command(query)
-main.add_command(rerank)
-main.add_command(score)

@@ -61,8 +61,11 @@ class Correction(nn.Module):
         response: Tensor,
         response_tokens: Tensor,
         response_ids: Tensor,
-    ) -> Tensor:
-        """What to add to the first stage's score of each pair, [B, K]."""
+    ) -> tuple[Tensor, ...]:
+        """What to add to the first stage's score of each pair, [B, K].
+
+        ESIM also gives the logits of its word alignment, [B, K, L, Lr].
+        """
         context_mask, response_mask = context_ids >= 0, response_ids >= 0
         sketch = slice(STATE_WIDTH, -1)
         ours, theirs = context_tokens[:, None, ..., sketch], response_tokens[:, :, None, :, sketch]
@@ -89,7 +92,11 @@ class Correction(nn.Module):
             _runs(heard).amax(2),
         ]
         hints = Hints(similarity, torch.stack(context_hints, -1), torch.stack(response_hints, -1))
-        return self.ranker.match(context, context_mask, response, response_mask, hints)
+        scores = self.ranker.match(context, context_mask, response, response_mask, hints)
+        if type(self.ranker) is not ESIM:
+            return (scores,)
+        bias = self.ranker.similarity_scale * similarity[:, :, 0]
+        return scores, context @ response.transpose(-1, -2) + bias
 
 
 def _runs(same: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Runs a trained correction, encoding each context and each response once."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +16,16 @@ from rsel.runtime import Cache, Graph
 RERANKER_GRAPHS = ("rerank_context", "rerank_response", "rerank_match")
 PAIRS = 64
 """Pairs matched in one call, which bounds the memory of DAM's cubes."""
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The tokens that ESIM read of each side."""
+
+    context: list[str]
+    reply: list[str]
+    weights: np.ndarray
+    """[reply, context]: where each token of the reply looked. A row sums to 1."""
 
 
 class Reranker:
@@ -32,12 +43,28 @@ class Reranker:
             for batch in in_batches(alike, max(1, PAIRS // count)):
                 read = self._read([contexts[i][-CONTEXT_TURNS:] for i in batch])
                 parts = [
-                    self._match(read, [candidates[i][start : start + PAIRS] for i in batch])
+                    self._match(read, [candidates[i][start : start + PAIRS] for i in batch])[0]
                     for start in range(0, count, PAIRS)
                 ]
                 for i, scores in zip(batch, np.hstack(parts), strict=True):
                     found[i] = scores
         return found
+
+    def alignment(self, context: Context, reply: str) -> Alignment | None:
+        """None for a reranker that aligns no words, or a side that has none."""
+        read = self._read([context[-CONTEXT_TURNS:]])
+        _, *logits = self._match(read, [[reply]])
+        ours = read["context_ids"][read["context_ids"] >= 0]
+        theirs = self._encoder.turns([reply])[0].ids[: self.window.response_length]
+        if not (logits and len(ours) and len(theirs)):
+            return None
+        weights = np.exp(logits[0][0, 0] - logits[0][0, 0].max(0)).T
+        spell = self._encoder.vocabulary.tokenizer.id_to_token
+        return Alignment(
+            [spell(i) for i in ours],
+            [spell(i) for i in theirs],
+            weights / weights.sum(1, keepdims=True),
+        )
 
     def _read(self, contexts: Sequence[Context]) -> dict[str, np.ndarray]:
         turns = [self._encoder.turns([turn.text for turn in context]) for context in contexts]
@@ -46,7 +73,7 @@ class Reranker:
 
     def _match(
         self, read: dict[str, np.ndarray], candidates: Sequence[Sequence[str]]
-    ) -> np.ndarray:
+    ) -> list[np.ndarray]:
         texts = [text for row in candidates for text in row]
         arrays = response_arrays(self.window, self._encoder.turns(texts))
         arrays["response"] = pad(self._responses(texts))[0]
@@ -54,7 +81,7 @@ class Reranker:
             name: array.reshape(len(candidates), -1, *array.shape[1:])
             for name, array in arrays.items()
         }
-        return self._graphs["rerank_match"](**read, **by_context)[0]
+        return self._graphs["rerank_match"](**read, **by_context)
 
     def _encode_responses(self, texts: list[str]) -> list[np.ndarray]:
         arrays = response_arrays(self.window, self._encoder.turns(texts))

@@ -102,13 +102,13 @@ def train_siamese(
     largest = BATCH_TURNS * (4 if device.type == "cuda" else 1)
     batch_turns = int(np.clip(corpus.turns // 16, BATCH_TURNS // 4, largest))
 
-    def losses() -> Iterator[Tensor]:
+    def batches() -> Iterator[list[Piece]]:
         while True:
-            for batch in corpus.batches(random.permutation(len(corpus.pieces)), batch_turns):
-                agent, *customer = (
-                    functional.cross_entropy(*task) for task in _tasks(model, corpus, batch)
-                )
-                yield agent + CUSTOMER_SHARE * sum(customer)
+            yield from corpus.batches(random.permutation(len(corpus.pieces)), batch_turns)
+
+    def loss(batch: list[Piece]) -> Tensor:
+        agent, *customer = (functional.cross_entropy(*t) for t in _tasks(model, corpus, batch))
+        return agent + CUSTOMER_SHARE * sum(customer)
 
     @torch.no_grad()
     def reciprocal_rank(candidate: Siamese) -> float:
@@ -125,7 +125,8 @@ def train_siamese(
     return train(
         model,
         [{"params": group, "lr": rate, "weight_decay": 0.0} for rate, group in groups.items()],
-        losses(),
+        batches(),
+        loss,
         reciprocal_rank,
         check_every=int(np.clip(corpus.turns // batch_turns, 20, 200)),
         limit=limit,

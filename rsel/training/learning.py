@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+import xxhash
 
 from rsel.dialogue import Conversation, Turn
 from rsel.progress import Progress, in_batches
@@ -18,10 +19,12 @@ from rsel.retrieval.siamese import LEARNED_SIZE
 from rsel.selection.meaning import Meaning
 from rsel.selection.scorer import Scorer
 from rsel.training.cases import Split, cases_of
-from rsel.training.compute import TorchGraph, choose_device
+from rsel.training.checkpoint import Checkpoint
+from rsel.training.compute import choose_device
 from rsel.training.first_stage import train_siamese
 from rsel.training.list_fit import HeldOutLists
 from rsel.training.loop import Limit
+from rsel.training.networks import Networks
 from rsel.training.second_stage import train_reranker
 from rsel.training.settings import MULTILINGUAL_ENCODER, Settings
 
@@ -33,15 +36,25 @@ WORTHWHILE_GAIN = 0.02
 """What the pretrained channel must add to R@1 before larger logs are read by it."""
 SAMPLE = 2000
 
+# What the networks are traced on. The lengths differ, so that padding is part of each graph.
+PROBES = ("a b", "c d e f g", "h i j")
+PROBE_CONTEXTS = tuple(tuple(Turn("user", text) for text in PROBES[start:]) for start in (0, 1))
+
 
 class Learner:
-    def __init__(self, settings: Settings, random: np.random.Generator, progress: Progress) -> None:
+    def __init__(
+        self, settings: Settings, random: np.random.Generator, progress: Progress, checkpoints: Path
+    ) -> None:
         self._settings, self._random, self._progress = settings, random, progress
+        self._checkpoints, self._run = checkpoints, xxhash.xxh3_64(repr(settings).encode())
         self._device = choose_device(settings.device)
         backbone, vocabulary = load_backbone(settings.encoder)
-        self._networks = {"sentence": TorchGraph(backbone, "forward", self._device)}
-        self._graphs = {"sentence": self._networks["sentence"].run}
+        self.networks = Networks(self._device)
+        self._graphs = self.networks.graphs
         self._encoder = Encoder(vocabulary, self._graphs, Channels({}), cached_sentences=2**31)
+        self.networks.add(
+            backbone, {"sentence": "forward"}, lambda: self._probe().sentences(PROBES)
+        )
         self._width = self._encoder.sentences([""]).shape[1]
         self.steps = (0, 0)
         self.seconds = 0.0
@@ -61,6 +74,10 @@ class Learner:
             self._read(texts)
             return Scorer(encoder)
 
+        for conversation in conversations:
+            self._run.update(
+                repr([(t.role, t.text, t.automatic) for t in conversation.turns]).encode()
+            )
         tokens = np.mean([len(ids) + 2 for ids in encoder.vocabulary.tokenize(sample)]) * len(texts)
         affordable = bool(tokens <= TOKENS_A_SECOND * max(120, self._settings.budget))
         self._read(texts if affordable else sample)
@@ -84,19 +101,18 @@ class Learner:
             )
         return scorer
 
-    def export(self, scorer: Scorer, folder: Path) -> None:
-        """Trace each network on inputs that differ in length, so that padding is in the graph."""
-        context = (Turn("user", "one"), Turn("assistant", "one two three"), Turn("user", "a b"))
-        replies = [f"{number} " * number for number in (2, 5, 3)]
-        encoder = Encoder(self._encoder.vocabulary, self._graphs, scorer.encoder.channels)
-        encoder.contexts([context, context[1:]])
-        encoder.responses(replies)
-        if scorer.reranker:
-            reranker = Reranker(scorer.reranker.window, self._graphs, encoder)
-            reranker.corrections([context, context[1:]], [replies, replies])
-        encoder.sentences(["b", "c d e f"])
-        for name, network in self._networks.items():
-            network.export(folder / f"{name}.onnx")
+    def export(self, folder: Path) -> None:
+        self.networks.save(folder)
+
+    def _limit(self, stage: int, seconds: float) -> Limit:
+        # The steps before it are part of the run: a reranker belongs to one encoder.
+        run = f"{self._run.hexdigest()}-{self.steps[0]}"
+        checkpoint = Checkpoint(self._checkpoints / f"stage-{stage + 1}.safetensors", run)
+        return Limit(seconds, self._settings.steps and self._settings.steps[stage], checkpoint)
+
+    def _probe(self) -> Encoder:
+        """An encoder with nothing cached, so that each of its graphs has to run."""
+        return Encoder(self._encoder.vocabulary, self._graphs, self._encoder.channels)
 
     def _check_language(self, sample: Sequence[str]) -> None:
         unknown = self._encoder.vocabulary.unknown_share(sample)
@@ -112,11 +128,6 @@ class Learner:
         for batch in in_batches(texts, 512, "Encoding with the pretrained model", self._progress):
             self._encoder.sentences(batch)
 
-    def _add(self, network: torch.nn.Module, methods: dict[str, str]) -> None:
-        for name, method in methods.items():
-            self._networks[name] = TorchGraph(network, method, self._device)
-            self._graphs[name] = self._networks[name].run
-
     def _train_encoder(self, split: Split) -> None:
         settings, encoder = self._settings, self._encoder
         depth = settings.layers
@@ -125,7 +136,7 @@ class Learner:
         backbone = None if depth == 0 else load_backbone(settings.encoder, depth)[0]
         layers = backbone.stages[0] if backbone and backbone.stages else None
         seconds = settings.budget * (ENCODER_SHARE if split.reranker else 1)
-        limit = Limit(seconds, settings.steps and settings.steps[0])
+        limit = self._limit(0, seconds)
         trained = train_siamese(
             split.encoder,
             split.tuning,
@@ -137,9 +148,13 @@ class Learner:
             self._progress,
         )
         self.steps, self.seconds = (trained.steps, 0), trained.seconds
-        self._add(trained.model, {name: f"encode_{name}" for name in SIAMESE_GRAPHS})
         sizes = {"learned": LEARNED_SIZE, "lexical": encoder.vocabulary.table.shape[1], "prior": 1}
         encoder.channels = replace(encoder.channels, sizes=sizes)
+        self.networks.add(
+            trained.model,
+            {name: f"encode_{name}" for name in SIAMESE_GRAPHS},
+            lambda: (self._probe().contexts(PROBE_CONTEXTS), self._probe().responses(PROBES)),
+        )
 
     def _choose_channels(self, lists: HeldOutLists, texts: Sequence[str]) -> None:
         """Keep the pretrained channels if they are already paid for, or earn what they cost."""
@@ -165,7 +180,7 @@ class Learner:
             cases_of(split.reranker),
             cases_of(split.tuning)[:3000],
             self._encoder,
-            Limit(max(settings.budget - self.seconds, 1e-3), settings.steps and settings.steps[1]),
+            self._limit(1, max(settings.budget - self.seconds, 1e-3)),
             self._random,
             self._progress,
         )
@@ -174,5 +189,10 @@ class Learner:
             return None
         self.steps, self.seconds = (self.steps[0], trained.steps), self.seconds + trained.seconds
         methods = ("encode_context", "encode_response", "match")
-        self._add(trained.model, dict(zip(RERANKER_GRAPHS, methods, strict=True)))
+        probe = Reranker(trained.model.window, self._graphs, self._encoder)
+        self.networks.add(
+            trained.model,
+            dict(zip(RERANKER_GRAPHS, methods, strict=True)),
+            lambda: probe.corrections(PROBE_CONTEXTS, [PROBES, PROBES]),
+        )
         return Reranker(trained.model.window, self._graphs, self._encoder)

@@ -7,16 +7,19 @@ of a decay, so a run can stop at any step, and a step count is enough to repeat 
 import copy
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from rsel.progress import Progress
+from rsel.training.checkpoint import Checkpoint
 from rsel.training.compute import mixed_precision
 
 Model = TypeVar("Model", bound=nn.Module)
+Batch = TypeVar("Batch")
 
 WARM_UP = 20
 AVERAGING = 8
@@ -30,6 +33,7 @@ class Limit:
 
     seconds: float
     steps: int | None = None
+    checkpoint: Checkpoint | None = None
 
 
 @dataclass(frozen=True)
@@ -39,55 +43,104 @@ class Trained(Generic[Model]):
     seconds: float
 
 
+@dataclass(frozen=True)
+class Check:
+    """A point of the learning curve."""
+
+    step: int
+    seconds: float
+    loss: float
+    """The mean since the check before."""
+    quality: float
+
+
+@dataclass
+class _State:
+    best_quality: float
+    step: int = 0
+    seconds: float = 0.0
+    stale: int = 0
+    done: bool = False
+
+
 def train(
     model: Model,
     groups: list[dict[str, Any]],
-    losses: Iterator[Tensor],
+    batches: Iterator[Batch],
+    loss_of: Callable[[Batch], Tensor],
     quality: Callable[[Model], float],
     check_every: int,
     limit: Limit,
     stage: str,
     progress: Progress,
+    on_check: Callable[[Check], None] = lambda check: None,
 ) -> Trained[Model]:
-    """Descend `losses` until the limit, or until held-out `quality` stops rising; keep the best."""
+    """Descend until the limit, or until held-out `quality` stops rising; keep the best.
+
+    A resumed run skips the endless `batches` that it has had. If they are all that draws random
+    numbers outside torch, it ends on a CPU as if it had never been interrupted.
+    """
     started = time.monotonic()
     device = next(model.parameters()).device
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda t: min(1, (t + 1) / WARM_UP))
-    average = copy.deepcopy(model).eval()
-    best, best_quality, stale = copy.deepcopy(average), quality(average), 0
+    rates = [group["lr"] for group in optimizer.param_groups]
+    average, best = copy.deepcopy(model).eval(), copy.deepcopy(model).eval()
+    modules = {"model": model, "average": average, "best": best}
+    saved = limit.checkpoint and limit.checkpoint.restore(modules, optimizer)
+    state = _State(**saved) if saved else _State(quality(average), done=limit.steps == 0)
     check_seconds = time.monotonic() - started
+    if saved:
+        progress.note(f"{stage} resumes from its checkpoint at step {state.step:,}.")
+        next(islice(batches, state.step, state.step), None)
+        started = time.monotonic() - state.seconds
 
-    step, done = 0, limit.steps == 0
-    while not done:
+    losses = []
+    while not state.done:
         step_started = time.monotonic()
-        step += 1
+        state.step += 1
         with mixed_precision(device):
-            loss = next(losses)
+            loss = loss_of(next(batches))
         optimizer.zero_grad()
         loss.backward()
+        losses.append(loss.detach())
         nn.utils.clip_grad_norm_(model.parameters(), 2.0, foreach=True)
+        for group, rate in zip(optimizer.param_groups, rates, strict=True):
+            group["lr"] = rate * min(1, state.step / WARM_UP)
         optimizer.step()
-        schedule.step()
-        with torch.no_grad():
-            for mean, weight in zip(average.parameters(), model.parameters(), strict=True):
-                mean.lerp_(weight, AVERAGING / (step + AVERAGING - 1))
+        _follow(average, model, AVERAGING / (state.step + AVERAGING - 1))
 
         now = time.monotonic()
         # Leave time for one more step and for the last check.
-        reserve = now - step_started + 2 * check_seconds
-        share = step / limit.steps if limit.steps else (now - started + reserve) / limit.seconds
-        done = share >= 1
-        if done or step % check_every == 0:
+        spent = now - started + now - step_started + 1.5 * check_seconds
+        share = state.step / limit.steps if limit.steps else spent / limit.seconds
+        if share >= 1 or state.step % check_every == 0:
             current = quality(average)
+            state.stale = 0 if current > state.best_quality else state.stale + 1
+            if not state.stale:
+                best.load_state_dict(average.state_dict())
+                state.best_quality = current
+            state.done = share >= 1 or state.stale >= PATIENCE
+            state.seconds = time.monotonic() - started
+            on_check(Check(state.step, state.seconds, float(torch.stack(losses).mean()), current))
+            losses.clear()
+            if limit.checkpoint:
+                limit.checkpoint.write(modules, optimizer, asdict(state))
             check_seconds = time.monotonic() - now
-            stale = 0 if current > best_quality else stale + 1
-            if not stale:
-                best, best_quality = copy.deepcopy(average), current
-        if not done and stale >= PATIENCE:
-            break
-        progress.update(stage, min(share, 1.0), (now - started) * max(0.0, 1 / share - 1))
-    if not done:
-        progress.update(stage, 1.0, 0.0)
-        progress.note(f"{stage} stopped early: held-out quality no longer rises.")
-    return Trained(best, step, time.monotonic() - started)
+        left = (now - started) * max(0.0, 1 / share - 1)
+        progress.update(stage, 1.0 if state.done else share, left)
+        if state.done and share < 1:
+            progress.note(f"{stage} stopped early: held-out quality no longer rises.")
+    return Trained(best, state.step, time.monotonic() - started)
+
+
+@torch.no_grad()
+def _follow(average: nn.Module, model: nn.Module, weight: float) -> None:
+    for mean, value in zip(average.parameters(), model.parameters(), strict=True):
+        if value.requires_grad:
+            mean.lerp_(value, weight)
+    for name, module in model.named_modules():
+        if getattr(module, "track_running_stats", False):  # Batch norm's are averages already.
+            for copied, value in zip(
+                average.get_submodule(name).buffers(), module.buffers(), strict=True
+            ):
+                copied.copy_(value)

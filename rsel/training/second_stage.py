@@ -70,7 +70,7 @@ class HardLists:
         given["response"] = model.encode_response(given["response_tokens"], given["response_ids"])
         for name in ("response", "response_tokens", "response_ids"):
             given[name] = given[name].unflatten(0, lists.shape)
-        return base + model.match(context, **given).float()
+        return base + model.match(context, **given)[0].float()
 
 
 def train_reranker(
@@ -91,9 +91,9 @@ def train_reranker(
     def loss(source: HardLists, candidate: Correction, batch: list[np.ndarray]) -> Tensor:
         return -functional.log_softmax(source.scores(candidate, batch), -1)[:, 0].mean()
 
-    def losses() -> Iterator[Tensor]:
+    def batches() -> Iterator[list[np.ndarray]]:
         while True:
-            yield from map(functools.partial(loss, lists, model), lists.epoch(random))
+            yield from lists.epoch(random)
 
     @torch.no_grad()
     def likelihood(candidate: Correction) -> float:
@@ -102,7 +102,8 @@ def train_reranker(
     return train(
         model.train(),
         [{"params": list(model.parameters()), "lr": 3e-3, "weight_decay": 0.05}],
-        losses(),
+        batches(),
+        functools.partial(loss, lists, model),
         likelihood,
         check_every=int(np.clip(len(training) // BATCH // 2, 15, 200)),
         limit=limit,

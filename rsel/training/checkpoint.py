@@ -1,0 +1,57 @@
+"""What an interrupted training leaves behind, so that the same command goes on from there."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import nn
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    run: str
+    """Stands for the data and the settings. Another run's checkpoint is not read."""
+
+    def write(
+        self,
+        modules: Mapping[str, nn.Module],
+        optimizer: torch.optim.Optimizer,
+        state: Mapping[str, Any],
+    ) -> None:
+        tensors = {"random": torch.get_rng_state(), **nn.ModuleDict(modules).state_dict()}
+        for number, moments in optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer.{number}.{name}": value for name, value in moments.items()}
+        # Copies, since the format refuses tied weights.
+        copies = {name: value.cpu().contiguous().clone() for name, value in tensors.items()}
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        staged = self.path.with_suffix(".staged")
+        staged.write_bytes(save(copies, {"run": self.run, "state": json.dumps(state)}))
+        os.replace(staged, self.path)
+
+    def restore(
+        self, modules: Mapping[str, nn.Module], optimizer: torch.optim.Optimizer
+    ) -> dict[str, Any] | None:
+        """Load what `write` was given and return its state; None if there is nothing usable."""
+        try:
+            with safe_open(self.path, "pt") as file:
+                notes = file.metadata() or {}
+                if notes.get("run") != self.run:
+                    return None
+                tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
+        except (FileNotFoundError, SafetensorError):
+            return None
+        torch.set_rng_state(tensors.pop("random"))
+        moments: dict[int, dict[str, torch.Tensor]] = {}
+        for name in [name for name in tensors if name.startswith("optimizer.")]:
+            _, number, moment = name.split(".")
+            moments.setdefault(int(number), {})[moment] = tensors.pop(name).clone()
+        nn.ModuleDict(modules).load_state_dict(tensors)
+        optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
+        return json.loads(notes["state"])

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from rsel.data import parse_context
+from rsel.retrieval.channels import unit
+from rsel.runtime import Cache
+from rsel.selection.domain import Domain, last_question
+from rsel.selection.meaning import Meaning
+
+
+@pytest.mark.parametrize("noise", [0.3, 0.7])
+def test_the_threshold_follows_how_close_paraphrases_lie(noise):
+    random = np.random.default_rng(0)
+    kinds = np.repeat(np.arange(20), 10)
+    learned = 3 + random.normal(size=(20, 128))[kinds] + noise * random.normal(size=(200, 128))
+    meaning = Meaning.fit(learned, np.eye(20)[kinds])
+    same, truth = meaning.same({"learned": learned}, {"learned": learned}), kinds == kinds[:, None]
+    assert same[truth].mean() > 0.85 and not same[~truth].any()
+
+
+def test_familiarity_falls_to_zero_outside_the_domain():
+    domain = Domain(np.eye(3)[:2], familiar=0.5)
+    at = [domain.familiarity(unit(np.array([c, 0, (1 - c * c) ** 0.5]))) for c in (0.9, 0.4, 0.2)]
+    assert at == pytest.approx([1, 0.5, 0])
+
+
+def test_the_question_is_the_customers_last_turn_with_words():
+    assert last_question(parse_context(["it broke", "Sorry!", "😢"])) == "it broke"
+
+
+def test_the_cache_computes_each_key_once_and_forgets_the_oldest():
+    asked = []
+    cache = Cache(lambda keys: asked.append(keys) or [key * 2 for key in keys], size=2)
+    assert cache([1, 2, 1, 3]) == [2, 4, 2, 6]
+    assert cache([3, 1]) == [6, 2]
+    assert asked == [[1, 2, 3], [1]]

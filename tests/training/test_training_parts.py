@@ -1,0 +1,100 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+
+from rsel import Progress
+from rsel.dialogue import Conversation, Turn
+from rsel.retrieval.channels import Channels
+from rsel.retrieval.encoder import Encoder
+from rsel.retrieval.vocabulary import Vocabulary
+from rsel.training.cases import Distractors, cases_of, split_logs
+from rsel.training.first_stage import Corpus
+from rsel.training.list_fit import correction_weight
+from rsel.training.loop import PATIENCE, Limit, train
+from rsel.training.regression import fit_logistic, fit_softmax
+
+
+def conversation(name, length):
+    roles = ("user", "assistant")
+    return Conversation(str(name), tuple(Turn(roles[i % 2], f"{name} {i}") for i in range(length)))
+
+
+def run(limit, quality):
+    model = torch.nn.Linear(1, 1, bias=False)
+    torch.nn.init.zeros_(model.weight)
+    groups = [{"params": model.parameters(), "lr": 0.1}]
+    return train(
+        model,
+        groups,
+        itertools.count(),
+        lambda batch: -model.weight.sum(),
+        lambda average: quality(average.weight.item()),
+        5,
+        limit,
+        "",
+        Progress(),
+    )
+
+
+def test_training_stops_when_quality_stops_rising_and_keeps_the_best():
+    trained = run(Limit(0, 1000), lambda weight: -abs(weight - 2))
+    assert trained.model.weight.item() == pytest.approx(2, abs=0.3)
+    assert PATIENCE * 5 < trained.steps < 100
+
+
+def test_training_stops_at_its_steps_or_when_its_time_is_gone():
+    assert run(Limit(0, 37), float).steps == 37
+    assert run(Limit(1e-9), float).steps == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_split_covers_the_logs_and_keeps_copies_together(seed):
+    logs = [conversation(n % 80, 2 + n % 80 % 9 * 2) for n in range(200)]
+    split = split_logs(logs, True, np.random.default_rng(seed))
+    parts = [split.encoder, split.reranker, split.tuning, split.report]
+    assert all(parts) and sum(map(len, parts)) == 200
+    assert sum(len({c.id for c in part}) for part in parts) == 80
+
+
+def test_too_few_logs_have_no_split():
+    assert (
+        split_logs([conversation(n, 4) for n in range(50)], True, np.random.default_rng(0)) is None
+    )
+
+
+@pytest.mark.parametrize("length", [2, 9, 32, 33, 34, 57, 500])
+def test_each_reply_of_a_long_conversation_is_trained_on_once(trained_index, length):
+    (folder,) = {path.parent for path in trained_index.glob("*/words.npy")}
+    corpus = Corpus([conversation("a", length)], Encoder(Vocabulary.load(folder), {}, Channels({})))
+    replies = [row for p in corpus.pieces for row in p.texts[(p.keys >= 0) & (p.roles == 1)]]
+    assert replies == list(range(1, length, 2))
+
+
+def test_distractors_differ_and_come_from_other_conversations():
+    cases = cases_of([conversation(n % 10, 6) for n in range(20)])
+    for case in range(len(cases)):
+        drawn = [cases[i] for i in Distractors(cases).draw(case, 99, np.random.default_rng(0))]
+        assert len({c.reply for c in drawn} - {cases[case].reply}) == len(drawn) > 20
+        assert cases[case].conversation not in {c.conversation for c in drawn}
+
+
+def test_fits_recover_the_weights_that_made_the_data():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(3000, 8, 2)).astype(np.float32)
+    chosen = (features @ [2.0, 0.0] + random.gumbel(size=(3000, 8))).argmax(1)
+    weights, _ = fit_softmax(features, np.eye(8, dtype=bool)[chosen], 0.0, [1, 1], [1, 1])
+    np.testing.assert_allclose(weights, [2, 0], atol=0.15)
+    outcomes = 1.5 * features[:, 0, 0] - 1 + random.logistic(size=3000) > 0
+    np.testing.assert_allclose(
+        fit_logistic(features[:, 0, :1], outcomes, [0, 0]), [1.5, -1], atol=0.15
+    )
+
+
+def test_a_correction_counts_only_if_it_helps():
+    random = np.random.default_rng(0)
+    correct = np.eye(6, dtype=bool)[random.integers(6, size=500)]
+    base, useful = (correct + random.normal(size=(500, 6)) for _ in range(2))
+    assert correction_weight(base, useful, correct) == pytest.approx(1, abs=0.3)
+    assert correction_weight(base, -useful, correct) == 0
