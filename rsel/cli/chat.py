@@ -1,0 +1,98 @@
+"""`rsel chat`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import rsel
+from rsel.cli.common import device_option, index_option, printable
+from rsel.data import parse_context
+from rsel.errors import RselError
+
+if TYPE_CHECKING:
+    from rsel.pipeline import Suggestion
+
+HELP = (
+    "Type the customer's message. The agent answers with suggestion 1, unless you then type\n"
+    "/2 for another or /agent TEXT for your own. /new starts over, and /quit ends."
+)
+
+
+@click.command()
+@index_option
+@click.option("--top", type=click.IntRange(1, 100), default=3, help="Suggestions.  [default: 3]")
+@click.option(
+    "--min-confidence", type=click.FloatRange(0, 1), default=0.0, help="Leave out less sure ones."
+)
+@click.option("--approved-only", is_flag=True, help="Only replies that a review allowed.")
+@device_option
+def chat(index: Path, device: str, **options: Any) -> None:
+    """Try an index in a conversation.
+
+    Each line is a message of the customer's. The agent answers with suggestion 1, unless you then
+    type /2 for another or /agent TEXT for your own. /new starts over, and /quit ends.
+
+    \b
+    Example:
+      rsel chat --top 5
+    """
+    selector = rsel.Selector.load(index, device=device)
+    messages: list[dict[str, str]] = []
+    suggestions: list[Suggestion] = []
+    reply = ""  # It joins the conversation with the customer's next message.
+    for line in _lines():
+        command, _, rest = line.partition(" ")
+        offered = {f"/{number}": found.text for number, found in enumerate(suggestions, 1)}
+        try:
+            if line == "/quit":
+                return
+            if line == "/new":
+                messages, suggestions, reply = [], [], ""
+                click.echo("New conversation.")
+            elif line in offered or (command == "/agent" and parse_context([rest])):
+                reply = offered.get(line, rest.strip())
+                click.echo(printable(f"Agent: {reply}"))
+            elif command.startswith("/") and command[1:].isalnum():
+                click.echo(printable(f"Cannot do {command}. {HELP}"), err=True)
+            else:
+                said = [{"role": "assistant", "content": reply}, {"role": "user", "content": line}]
+                suggestions = selector.suggest(messages + said, **options)
+                messages += said
+                reply = suggestions[0].text if suggestions else ""
+                _show(suggestions)
+        except RselError as error:
+            click.echo(printable(f"Error: {error}"), err=True)
+
+
+def _lines() -> Iterator[str]:
+    if terminal := sys.stdin.isatty():
+        with suppress(ImportError):  # Windows edits lines without it.
+            import readline  # noqa: F401
+        click.echo(HELP, err=True)
+    while True:
+        try:
+            line = input("\nCustomer: " if terminal else "").strip()
+        except (EOFError, KeyboardInterrupt):
+            click.echo(nl=terminal)
+            return
+        except UnicodeDecodeError:
+            raise RselError(f"the input is not {sys.stdin.encoding}", "convert it.") from None
+        if line:
+            if not (terminal or line.startswith("/")):
+                click.echo(printable(f"Customer: {line}".encode(errors="replace").decode()))
+            yield line
+
+
+def _show(suggestions: Sequence["Suggestion"]) -> None:
+    if not suggestions:
+        click.echo("No suggestion.")
+    for number, suggestion in enumerate(suggestions, 1):
+        lines = suggestion.text.splitlines()
+        if suggestion.unsupported:
+            lines.append(f"[not from this conversation: {'; '.join(suggestion.unsupported)}]")
+        head = f"{number:3}  {suggestion.confidence:4.0%}  "
+        click.echo(printable(head + ("\n" + " " * len(head)).join(lines)))

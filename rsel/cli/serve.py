@@ -1,0 +1,77 @@
+"""`rsel serve`."""
+
+import logging
+import os
+from pathlib import Path
+
+import click
+
+from rsel.cli.common import device_option, index_option
+from rsel.errors import RselError
+
+# Requests run side by side, so each keeps to one core. The libraries read this on import.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+
+
+@click.command()
+@index_option
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, help="0 is any.  [default: 8000]"
+)
+@click.option(
+    "--api-key",
+    envvar="RSEL_API_KEY",
+    metavar="KEY",
+    help="The key that clients must send.  [default: $RSEL_API_KEY, else none]",
+)
+@click.option("--allow-keyless", is_flag=True, help="Listen beyond this machine without a key.")
+@click.option(
+    "--feedback",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    default="feedback.jsonl",
+    show_default=True,
+    help="The file that /v1/feedback adds to.",
+)
+@click.option("--read-only", is_flag=True, help="Do not let the page change the index.")
+@device_option
+def serve(
+    index: Path,
+    host: str,
+    port: int,
+    api_key: str | None,
+    allow_keyless: bool,
+    feedback: Path,
+    read_only: bool,
+    device: str,
+) -> None:
+    """Serve an index over HTTP, with a web page at /.
+
+    A new version of the index is picked up without a restart. /docs lists the routes.
+
+    \b
+    Example:
+      rsel serve --port 8000
+    """
+    from rsel.server.access import Access
+
+    access = Access.on(host, api_key, allow_keyless)
+    if not feedback.parent.is_dir():
+        raise RselError(f"--feedback is in {feedback.parent}, which is no folder", "create it.")
+    os.environ.update(ONE_THREAD | dict(os.environ))
+
+    from rsel.server.app import create_app
+    from rsel.server.live import LiveIndex
+    from rsel.server.running import address, listen, server_for, stop_on_signals
+    from rsel.server.service import Service
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    log = logging.getLogger("rsel.server")
+    log.setLevel(logging.INFO)
+    with listen(host, port) as listener:
+        live = LiveIndex(index, device)
+        server = server_for(create_app(Service(live, feedback, read_only), access))
+        stop_on_signals(server)
+        log.info("Serving version %d at %s", live.current.version, address(listener))
+        server.run([listener])
+    log.info("Stopped.")

@@ -1,0 +1,1 @@
+"""`rsel serve`: an index kept warm behind an HTTP API and a web page."""

@@ -1,0 +1,43 @@
+"""JSON answers, and errors in the shape that each family of clients reads."""
+
+import json
+from collections.abc import Mapping
+
+from starlette.responses import Response
+
+from rsel.errors import RselError
+
+VERSION_HEADER = "Rsel-Index-Version"
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+_TEI_KINDS = {400: "Empty", 429: "Overloaded", 500: "Backend"}
+_OPENAI_KINDS = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error"}
+
+
+class Refusal(RselError):
+    """A fault with its own HTTP status. Any other RselError is a 422."""
+
+    def __init__(self, status: int, problem: str, fix: str) -> None:
+        super().__init__(problem, fix)
+        self.status = status
+
+
+def to_json(value: object) -> str:
+    """ASCII, since a client's text can hold half of a surrogate pair, which UTF-8 cannot."""
+    return json.dumps(value, allow_nan=False, separators=(",", ":"))
+
+
+def answer(value: object, version: int) -> Response:
+    return Response(to_json(value), 200, {VERSION_HEADER: str(version)}, "application/json")
+
+
+def refuse(path: str, error: RselError, headers: Mapping[str, str] | None = None) -> Response:
+    status = error.status if isinstance(error, Refusal) else 422
+    message = f"{error.problem}. Fix: {error.fix}"
+    body: dict[str, object] = {"message": message}
+    if path == "/rerank":
+        body |= {"error": message, "error_type": _TEI_KINDS.get(status, "Validation")}
+    elif path in ("/v1/chat/completions", "/v1/models"):
+        kind = _OPENAI_KINDS.get(status, "invalid_request_error")
+        body["error"] = {"message": message, "type": kind, "param": None, "code": None}
+    return Response(to_json(body), status, headers or _HEADERS.get(status), "application/json")

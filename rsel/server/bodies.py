@@ -1,0 +1,69 @@
+"""The parts of request bodies that several routes take."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, WithJsonSchema
+
+from rsel.data import parse_context
+from rsel.dialogue import Context
+from rsel.errors import RselError
+from rsel.server import limits
+
+_USUAL_MESSAGE = {
+    "type": "object",
+    "required": ["role"],
+    "properties": {
+        "role": {"enum": ["user", "assistant", "system", "developer", "tool"]},
+        "content": {"type": ["string", "array", "null"], "items": {"type": "object"}},
+    },
+}
+
+# The readers judge a message, so that the server takes whatever `rsel query` takes.
+Messages = Annotated[
+    list[Annotated[Any, WithJsonSchema({"anyOf": [_USUAL_MESSAGE, {"type": "string"}]})]],
+    Field(
+        max_length=limits.MESSAGES,
+        description="Oldest first: {role, content} objects, or strings ending with the customer's.",
+        examples=[[{"role": "user", "content": "My parcel has not arrived"}]],
+    ),
+]
+ReplyId = Annotated[str, Field(pattern="^r[0-9a-f]{16}$")]
+
+
+class Filters(BaseModel):
+    min_confidence: float = Field(0.0, ge=0, le=1, description="Leave out less sure replies.")
+    approved_only: bool = Field(False, description="Only replies that a review allowed.")
+
+
+class Selection(Filters):
+    where: dict[str, str | int | list[str | int]] | None = Field(
+        None, description="Only replies used with this metadata: every key, any of its values."
+    )
+
+
+def context_of(messages: Sequence[Any]) -> Context:
+    if len(messages) > limits.MESSAGES:
+        raise RselError(
+            f"the conversation has {len(messages):,} messages; the limit is {limits.MESSAGES}",
+            "send the newest ones.",
+        )
+    if sum(map(len, _texts(messages))) > limits.CONTEXT_CHARACTERS:
+        raise RselError(
+            f"the conversation is over the limit of {limits.CONTEXT_CHARACTERS:,} characters",
+            "send the newest messages, without images.",
+        )
+    return parse_context(messages)
+
+
+def _texts(value: object) -> Iterable[str]:
+    """Every string, at any depth. They are counted before any time is spent on cleaning them."""
+    unseen = [value]
+    while unseen:
+        if isinstance(item := unseen.pop(), str):
+            yield item
+        elif isinstance(item, dict):
+            if item.get("role") not in ("system", "developer", "tool"):
+                unseen += (part for key, part in item.items() if key not in ("role", "image_url"))
+        elif isinstance(item, list):
+            unseen += item

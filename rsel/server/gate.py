@@ -1,0 +1,109 @@
+"""What every request passes through: access, the limits on its body, and the metrics."""
+
+import asyncio
+import logging
+import time
+import traceback
+from collections.abc import Collection
+
+from starlette.datastructures import Headers, QueryParams
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rsel.server import limits
+from rsel.server.access import Access
+from rsel.server.answers import Refusal, refuse
+from rsel.server.metrics import Metrics
+
+RASA = "/nlg"
+"""Rasa can send its key only in the URL."""
+
+_HEADERS = [
+    (b"cache-control", b"no-store"),
+    (b"x-content-type-options", b"nosniff"),
+    (
+        b"content-security-policy",
+        b"default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+        b"frame-ancestors 'none'",
+    ),
+]
+
+log = logging.getLogger("rsel.server")
+
+
+class Gate:
+    def __init__(
+        self,
+        app: ASGIApp,
+        access: Access,
+        metrics: Metrics,
+        paths: Collection[str],
+        public: Collection[str],
+    ) -> None:
+        self._app, self._access, self._metrics = app, access, metrics
+        self._paths, self._public = paths, public
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, path, headers = time.perf_counter(), scope["path"], Headers(scope=scope)
+        route = path if path in self._paths else "other"
+        status = 0
+
+        async def sending(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], *_HEADERS]
+                self._metrics.answered(route, status, time.perf_counter() - started)
+            await send(message)
+
+        async def receiving() -> Message:
+            return unread.pop() if unread else await receive()
+
+        try:
+            token = QueryParams(scope["query_string"]).get("token") if path == RASA else None
+            self._access.check(headers, path in self._public, token)
+            unread = [await _whole_body(headers, receive)]
+            if unread[0]["type"] == "http.request":
+                await self._app(scope, receiving, sending)
+        except Refusal as refusal:
+            await refuse(path, refusal)(scope, receive, sending)
+        except Exception as error:
+            # An exception's own message can quote a conversation, so only its place is logged.
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            log.error("%s while answering %s:\n%s", type(error).__name__, route, frames)
+            if not status:
+                bug = Refusal(500, "rsel has a bug", "report it with the server's log.")
+                await refuse(path, bug)(scope, receive, sending)
+
+
+async def _whole_body(headers: Headers, receive: Receive) -> Message:
+    """The body as one message, or the news that the client has gone."""
+    _check_size(int(headers.get("content-length", 0)))
+    body = bytearray()
+    try:
+        async with asyncio.timeout(limits.BODY_SECONDS):
+            while (message := await receive())["type"] == "http.request":
+                body += message.get("body", b"")
+                _check_size(len(body))
+                if not message.get("more_body"):
+                    break
+            else:
+                return message
+    except TimeoutError:
+        problem = f"the body did not arrive within {limits.BODY_SECONDS} seconds"
+        raise Refusal(408, problem, "send the request again.") from None
+    if body and headers.get("content-type", "").partition(";")[0].strip().lower() != (
+        "application/json"
+    ):
+        raise Refusal(415, "the body is not marked as JSON", "send Content-Type: application/json.")
+    return {"type": "http.request", "body": bytes(body)}
+
+
+def _check_size(size: int) -> None:
+    if size > limits.BODY_BYTES:
+        raise Refusal(
+            413,
+            f"the body is over the limit of {limits.BODY_BYTES:,} bytes",
+            "send fewer or shorter texts, and no images.",
+        )

@@ -1,0 +1,96 @@
+"""Follows an index on disk, and swaps a new version in once it is loaded and has answered."""
+
+import gc
+import logging
+import shutil
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rsel.errors import RselError
+from rsel.index.manifest import MANIFEST, Manifest, manifest_text, read_manifest
+from rsel.index.store import USES, read_version
+from rsel.pipeline import Selector
+from rsel.server.served import Served
+from rsel.updating.results import describe
+
+POLL_SECONDS = 0.5
+LONGEST_PAUSE = 30
+"""Seconds between attempts at a version that stays damaged. It may be a copy in progress."""
+
+log = logging.getLogger("rsel.server")
+
+
+class LiveIndex:
+    """A request reads `current` once, so that its whole answer comes from one version."""
+
+    def __init__(self, path: Path, device: str = "auto") -> None:
+        self.path, self._device = path, device
+        self._manifest, self.current = read_version(path, self._open)
+        self.problem: str | None = None
+        """Why the version on disk is not the one being served."""
+        self._failed: Manifest | None = None
+        self._pause = self._retry_at = 0.0
+        self._retired: weakref.ref[Served] | None = None
+        self._lock = threading.Lock()
+
+    def refresh(self) -> None:
+        with self._lock:
+            manifest = None
+            try:
+                manifest = read_manifest(self.path)
+                if manifest == self._failed and time.monotonic() < self._retry_at:
+                    return
+                if manifest != self._manifest:
+                    self._retired = weakref.ref(self.current)
+                    self._manifest, self.current = read_version(self.path, self._open)
+                    log.info("Serving version %d.", self.current.version)
+            except Exception as error:  # Whatever is wrong with it, the old version still works.
+                self._note_failure(manifest, error)
+            else:
+                self.problem = self._failed = None
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        def watch() -> None:
+            while not stop.wait(POLL_SECONDS):
+                self.refresh()
+                if self._retired and self._retired() is None:
+                    self._retired = None
+                    gc.collect()  # The old models and their caches refer to each other.
+
+        stop, watcher = threading.Event(), threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            watcher.join()
+
+    def _open(self, folder: Path, manifest: Manifest) -> tuple[Manifest, Served]:
+        """Files are mapped into memory, and writing over a mapped file kills the process.
+
+        So they are mapped from a private copy, which has no name once it is open.
+        """
+        with TemporaryDirectory(prefix="rsel-serve-", ignore_cleanup_errors=True) as private:
+            copy = Path(private, folder.name)
+            copy.mkdir()
+            for name in manifest["files"].keys() - {USES}:
+                shutil.copyfile(folder / name, copy / name)
+            Path(private, MANIFEST).write_text(manifest_text(manifest))
+            selector = Selector.load(private, threads=1, device=self._device)
+        selector.suggest("hello")
+        return manifest, Served(selector, describe(folder, manifest))
+
+    def _note_failure(self, manifest: Manifest | None, error: Exception) -> None:
+        again = manifest == self._failed
+        self._pause = min(LONGEST_PAUSE, 2 * self._pause) if again else POLL_SECONDS
+        self._failed, self._retry_at = manifest, time.monotonic() + self._pause
+        problem = str(error) if isinstance(error, RselError) else repr(error)
+        if problem != self.problem:
+            log.warning("Still serving version %d, as %s", self.current.version, problem)
+        self.problem = problem

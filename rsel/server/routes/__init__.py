@@ -1,0 +1,1 @@
+"""The routes, with a file for each family of clients."""
