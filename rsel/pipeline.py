@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rsel.data import parse_context, parse_conversation
+from rsel.devices import check_device
 from rsel.dialogue import Context, Conversation, Role, Turn
 from rsel.errors import RselError
 from rsel.index.decisions import Status, apply_decisions
@@ -16,11 +17,10 @@ from rsel.index.labels import Labels
 from rsel.index.manifest import Manifest
 from rsel.index.membership import Membership
 from rsel.index.pool import Pool, show_id
-from rsel.index.store import POOL, VECTORS, read_version
+from rsel.index.store import POOL, read_version
 from rsel.index.vectors import VectorIndex
 from rsel.privacy import Live, Redactor, Support
 from rsel.retrieval.channels import take
-from rsel.runtime import uses_cuda
 from rsel.selection.chooser import RECALL, Chooser
 from rsel.selection.domain import Domain, has_words, last_question
 from rsel.selection.judging import Judge, ScoredTurn
@@ -64,11 +64,11 @@ class Selector:
     ) -> None:
         self._manifest = manifest
         self._redactor = Redactor.from_dict(manifest["redaction"])
-        self._scorer = Scorer.load(folder, manifest["models"], threads, uses_cuda(device))
+        self._scorer = Scorer.load(folder, manifest["models"], threads, device)
         self._domain = Domain.load(folder, manifest["familiar"])
         self._membership = Membership.load(folder)
         pool, self._statuses = apply_decisions(Pool.load(folder / POOL), folder, manifest)
-        self._chooser = Chooser(self._scorer, pool, VectorIndex.load(folder / VECTORS))
+        self._chooser = Chooser(self._scorer, pool, VectorIndex.load(folder, manifest, device))
         self._labels = Labels.load(folder, manifest)
         unblocked = self._statuses != Status.BLOCKED
         self._unblocked = None if unblocked.all() else unblocked
@@ -81,6 +81,7 @@ class Selector:
 
         `threads` limits what one call uses. `device` is "auto", "cpu" or "cuda".
         """
+        check_device(device)
         return read_version(Path(index), lambda *version: cls(*version, threads, device))
 
     def suggest(

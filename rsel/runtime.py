@@ -1,18 +1,18 @@
 """Runs exported networks without torch, and remembers what they computed."""
 
-import os
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
-from types import ModuleType
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from rsel.errors import RselError
+from rsel.devices import CUDA_PROVIDER, no_gpu, onnxruntime, placed
 
-_CUDA = "CUDAExecutionProvider"
+_CPU = "CPUExecutionProvider"
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -21,37 +21,41 @@ Graph = Callable[..., list[np.ndarray]]
 """A network as a function of named arrays: ONNX when serving, torch while building."""
 
 
-def uses_cuda(device: str) -> bool:
-    """Whether the networks run on a GPU when `device` is "auto", "cpu" or "cuda"."""
-    if device not in ("auto", "cpu", "cuda"):
-        raise RselError(f"there is no device {device!r}", "use auto or cpu or cuda.")
-    possible = device != "cpu" and _CUDA in _onnxruntime().get_available_providers()
-    if device == "cuda" and not possible:
-        raise RselError(
-            "--device cuda was asked for, but this ONNX Runtime has no CUDA provider",
-            "use --device cpu, or install onnxruntime-gpu on a machine with an NVIDIA GPU.",
-        )
-    return possible
+def open_graph(path: Path, threads: int | None = None, device: str = "cpu") -> Graph:
+    return placed(
+        device,
+        "onnxruntime",
+        lambda: _as_graph(_session(path, threads, [_CPU])),
+        lambda: _as_graph(_cuda_session(path, threads)),
+    )
 
 
-def _onnxruntime() -> ModuleType:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    return onnxruntime
+def _as_graph(session: Any) -> Graph:
+    names = [node.name for node in session.get_inputs()]  # The exporter drops unused inputs.
+    return lambda **arrays: session.run(None, {name: arrays[name] for name in names})
 
 
-def open_graph(path: Path, threads: int | None = None, cuda: bool = False) -> Graph:
-    onnxruntime = _onnxruntime()
-    options = onnxruntime.SessionOptions()
+def _session(path: Path, threads: int | None, providers: list[Any]) -> Any:
+    options = onnxruntime().SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads or 0
     # An index has several graphs. Threads that spin after one would slow the next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    providers = [_CUDA] * cuda + ["CPUExecutionProvider"]
-    session = onnxruntime.InferenceSession(path, options, providers=providers)
-    names = [node.name for node in session.get_inputs()]  # The exporter drops unused inputs.
-    return lambda **arrays: session.run(None, {name: arrays[name] for name in names})
+    return onnxruntime().InferenceSession(path, options, providers, enable_fallback=False)
+
+
+def _cuda_session(path: Path, threads: int | None) -> Any:
+    # TF32 would give other scores than a CPU does, and every batch has a new shape to tune for.
+    settings = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
+    try:
+        with redirect_stdout(sys.stderr):  # It finds the CUDA libraries that pip installed.
+            onnxruntime().preload_dlls()
+        session = _session(path, threads, [(CUDA_PROVIDER, settings), _CPU])
+    except Exception as error:  # ONNX Runtime's exceptions share no base class.
+        raise no_gpu("ONNX Runtime", error) from error
+    if CUDA_PROVIDER not in session.get_providers():
+        raise no_gpu("ONNX Runtime", "the CUDA or cuDNN libraries did not load")
+    return session
 
 
 class Cache(Generic[K, V]):

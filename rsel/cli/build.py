@@ -59,6 +59,11 @@ def _steps(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
     help="Leave out replies that agents used fewer times.",
 )
 @click.option(
+    "--factory",
+    metavar="TYPE",
+    help="A FAISS index type, such as Flat or HNSW32,SQ8.  [default: by the pool's size]",
+)
+@click.option(
     "--fail-below",
     metavar="[METRIC=]P",
     help="Write nothing and fail if held-out R20@1, or the metric named, is under P: hit@3=0.4.",

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rsel.devices import DEVICES
 from rsel.progress import Progress
-from rsel.training.settings import DEVICES
 
 if TYPE_CHECKING:
     from rsel.evaluation.metrics import Estimate

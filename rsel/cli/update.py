@@ -78,6 +78,7 @@ def info(index: Path, as_json: bool) -> None:
         ("Built", f"{about.built} from {about.encoder}, steps {about.steps[0]},{about.steps[1]}"),
         ("Size", f"{about.bytes / 1e6:,.1f} MB"),
         ("Replies", f"{about.replies:,} ({review})"),
+        ("Search", about.factory + (f", recall@20 {about.recall:.3f}" if about.recall else "")),
     ]
     for metrics in list(about.evaluation.values())[-1:]:
         rows.append(("Held out", ", ".join(f"{name} {v:.3f}" for name, v in metrics.items())))

@@ -11,7 +11,7 @@ from rsel.errors import RselError
 from rsel.index.manifest import MANIFEST, Manifest, Unreadable, check_files, read_manifest
 from rsel.index.pool import Pool
 from rsel.index.store import versions
-from rsel.index.tables import load_table, save_table
+from rsel.index.tables import load_table, save_table, table_of
 
 FILE = "review.arrow"
 SCHEMA = pa.schema(
@@ -51,7 +51,7 @@ def save_decisions(decisions: Decisions, folder: Path) -> None:
     """Rewordings come first, so that a query converts those rows alone."""
     ordered = sorted(decisions.items(), key=lambda item: item[1].text is None)
     if rows := [(key, int(d.status), d.text, d.time) for key, d in ordered]:
-        save_table(pa.table(list(zip(*rows, strict=True)), schema=SCHEMA), folder / FILE)
+        save_table(table_of(rows, SCHEMA), folder / FILE)
 
 
 def merged(these: Decisions, those: Decisions) -> Decisions:

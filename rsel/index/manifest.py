@@ -12,6 +12,10 @@ from rsel.errors import RselError
 FORMAT = 1
 MANIFEST = "manifest.json"
 REPAIR = "run `rsel index rollback`, restore the index from a backup, or build it again."
+LARGE = 2**27
+"""Of a file with more bytes than this, opening an index checks the size and a sample."""
+
+_SAMPLED_BLOCKS, _BLOCK = 64, 4096
 
 Manifest = dict[str, Any]
 
@@ -47,14 +51,17 @@ def manifest_text(manifest: Manifest) -> str:
     return json.dumps({**manifest, "checksum": _own_checksum(manifest)}, indent=2) + "\n"
 
 
-def check_files(folder: Path, manifest: Manifest, names: Iterable[str] | None = None) -> None:
+def check_files(
+    folder: Path, manifest: Manifest, names: Iterable[str] | None = None, whole: bool = True
+) -> None:
     """Name every file that is missing or altered, of all in the version or of `names`."""
-    faults = []
+    faults, samples = [], {} if whole else manifest.get("samples", {})
     for name in manifest["files"] if names is None else names:
+        digest, expected = (sampled, samples) if name in samples else (checksum, manifest["files"])
         if not (folder / name).is_file():
             faults.append(f"{folder / name} is missing")
-        elif checksum(folder / name) != manifest["files"][name]:
-            faults.append(f"{folder / name} is altered")
+        elif digest(folder / name) != expected[name]:
+            faults.append(f"{folder / name} is truncated or altered")
     if faults:
         raise Unreadable(f"the index is damaged: {'; '.join(faults)}", REPAIR)
 
@@ -65,6 +72,21 @@ def checksum(path: Path) -> str:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def sampled(path: Path) -> str:
+    """A checksum of a file's size and of evenly spaced blocks, the first and last among them."""
+    size = path.stat().st_size
+    digest = xxhash.xxh3_64(str(size).encode())
+    with path.open("rb", buffering=0) as file:
+        for block in range(_SAMPLED_BLOCKS):
+            file.seek(max(0, size - _BLOCK) * block // (_SAMPLED_BLOCKS - 1))
+            digest.update(file.read(_BLOCK))
+    return digest.hexdigest()
+
+
+def samples_of(files: Iterable[Path]) -> dict[str, str]:
+    return {file.name: sampled(file) for file in files if file.stat().st_size > LARGE}
 
 
 def _own_checksum(manifest: Manifest) -> str:

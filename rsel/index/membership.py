@@ -19,12 +19,13 @@ class Membership:
 
     @classmethod
     def of(cls, conversations: Iterable[Conversation]) -> "Membership":
-        hashes = [value for conversation in conversations for value in _hashes(conversation)]
+        talks = (c for c in conversations if c.id is not None or len(c.turns) > 1)
+        hashes = [value for conversation in talks for value in _hashes(conversation)]
         return cls(np.unique(np.array(hashes, np.uint64)))
 
     @classmethod
     def load(cls, folder: Path) -> "Membership":
-        return cls(np.load(folder / FILE))
+        return cls(np.load(folder / FILE, mmap_mode="r"))
 
     def save(self, folder: Path) -> None:
         np.save(folder / FILE, self.hashes)
@@ -35,9 +36,8 @@ class Membership:
     def __contains__(self, conversation: Conversation) -> bool:
         """Takes the conversation as it was read, before redaction."""
         wanted = np.array(_hashes(conversation), np.uint64)
-        return bool(
-            (self.hashes.take(self.hashes.searchsorted(wanted), mode="clip") == wanted).any()
-        )
+        first, after = self.hashes.searchsorted(wanted), self.hashes.searchsorted(wanted, "right")
+        return bool((first < after).any())
 
 
 def _hashes(conversation: Conversation) -> list[int]:

@@ -12,7 +12,7 @@ import xxhash
 
 from rsel.dialogue import Conversation
 from rsel.errors import RselError
-from rsel.index.tables import load_table, save_table
+from rsel.index.tables import load_table, save_table, table_of
 from rsel.privacy import find_specifics, reply_key
 
 SCHEMA = pa.schema(
@@ -28,6 +28,8 @@ SCHEMA = pa.schema(
 
 STANDARD_AFTER = 5
 """A reply given word for word in this many conversations states policy, not one case's facts."""
+
+_ENDINGS = 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,14 +107,14 @@ class Pool:
                 if uses.example[0] is None:
                     uses.example = (conversation, turn)
         rows = []
-        for key, uses in found.items():
+        for key in list(found):
+            uses = found.pop(key)
             if uses.count >= min_count or uses.curated:
                 text, count = uses.spellings.most_common(1)[0][0], uses.count
                 standard = uses.curated or len(uses.conversations) >= STANDARD_AFTER
                 specifics = [] if standard else list(find_specifics(text))
-                values = (key, text, count, *uses.example, specifics)
-                rows.append(dict(zip(SCHEMA.names, values, strict=True)))
-        return cls(pa.Table.from_pylist(rows, SCHEMA))
+                rows.append((key, text, count, *uses.example, specifics))
+        return cls(table_of(rows, SCHEMA))
 
     @classmethod
     def load(cls, path: Path) -> "Pool":
@@ -145,10 +147,14 @@ class Pool:
 
     def find(self, ids: np.ndarray) -> np.ndarray:
         """The row of each id, or -1 where the pool lacks it."""
-        if not len(self):
-            return np.full(len(ids), -1, np.int64)
         own = self.ids()
-        order = np.argsort(own)
+        # Sorting only the rows that may be wanted keeps a few decisions from slowing the start.
+        endings = np.zeros(_ENDINGS, bool)
+        endings[ids % _ENDINGS] = True
+        possible = np.flatnonzero(endings[own % _ENDINGS])
+        if not len(possible):
+            return np.full(len(ids), -1, np.int64)
+        order = possible[np.argsort(own[possible])]
         rows = order.take(own[order].searchsorted(ids), mode="clip")
         return np.where(own[rows] == ids, rows, -1)
 

@@ -8,11 +8,13 @@ import errno
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
+
+import numpy as np
 
 from rsel.errors import RselError
 from rsel.index.manifest import (
@@ -24,15 +26,14 @@ from rsel.index.manifest import (
     checksum,
     manifest_text,
     read_manifest,
+    samples_of,
 )
 
 LOCK = "rsel.lock"
 CHECKPOINTS = "checkpoints"
 """A folder in which an interrupted build leaves its training."""
 POOL = "pool.arrow"
-VECTORS = "vectors.faiss"
 USES = "uses.arrow"
-"""Only updates read it, so a query does not wait for its checksum."""
 KEPT = 2
 """Earlier versions that stay for `rollback`."""
 
@@ -44,12 +45,15 @@ T = TypeVar("T")
 
 
 def read_version(index: Path, load: Callable[[Path, Manifest], T], whole: bool = False) -> T:
-    """Check the current version's files and `load` them, starting over if a writer replaces it."""
+    """Check the current version's files and `load` them, starting over if a writer replaces it.
+
+    Large files are only sampled, unless the check is to be `whole`.
+    """
     while True:
         manifest = read_manifest(index)
         folder = index / manifest["version"]
         try:
-            check_files(folder, manifest, (n for n in manifest["files"] if whole or n != USES))
+            check_files(folder, manifest, whole=whole)
             return load(folder, manifest)
         except Exception:  # Each library has its own way to say that a file has just gone.
             if read_manifest(index)["version"] == manifest["version"]:
@@ -81,10 +85,10 @@ class Draft:
         self.folder = index / f"version-{last + 1}"
         self.folder.mkdir()
 
-    def inherit(self, folder: Path, manifest: Manifest) -> None:
+    def inherit(self, folder: Path, manifest: Manifest, but: Container[str] = ()) -> None:
         """Take over the files of a version that are not written anew. Write none after this."""
         for name, digest in manifest["files"].items():
-            if not (self.folder / name).exists():
+            if name not in but and not (self.folder / name).exists():
                 try:
                     os.link(folder / name, self.folder / name)
                     self._linked[name] = digest
@@ -96,6 +100,7 @@ class Draft:
     ) -> Manifest:
         """Make this the current version. `kept` overrides which earlier ones stay."""
         files = sorted(self.folder.iterdir())
+        _check_arrays(files)
         kept = [n for n in (self._earlier if kept is None else kept) if (self.index / n).is_dir()]
         manifest = {
             **manifest,
@@ -105,6 +110,7 @@ class Draft:
             "changed": datetime.now(UTC).isoformat(timespec="seconds"),
             "kept": kept[:KEPT],
             "files": {file.name: self._linked.get(file.name) or checksum(file) for file in files},
+            "samples": samples_of(files),
         }
         own, staged = self.folder / MANIFEST, self.folder / "staged.json"
         for path in (own, staged):
@@ -115,7 +121,12 @@ class Draft:
         self.published = True
         _sync(self.index)
         self._discard_all_but([self.folder.name, *manifest["kept"]])
+        if change == "build":
+            self.discard_checkpoints()
         return manifest
+
+    def discard_checkpoints(self) -> None:
+        shutil.rmtree(self.index / CHECKPOINTS, ignore_errors=True)
 
     def abandon(self) -> None:
         """An interrupt can come between the atomic step and the note of it, so the disk decides."""
@@ -155,7 +166,7 @@ def write_version(index: Path) -> Iterator[Draft]:
                 yield draft
             finally:
                 draft.abandon()
-                if not existed and not versions(index):
+                if not (existed or versions(index) or any(index.glob(f"{CHECKPOINTS}/*"))):
                     shutil.rmtree(index, ignore_errors=True)
 
 
@@ -184,6 +195,16 @@ def _explained(index: Path) -> Iterator[None]:
         else:
             raise
         raise RselError(f"cannot write the index at {index}: {error}", fix) from error
+
+
+def _check_arrays(files: Sequence[Path]) -> None:
+    """numpy does not notice when the disk fills within an array's last block."""
+    for file in files:
+        if file.suffix == ".npy":
+            try:
+                np.load(file, mmap_mode="r")
+            except ValueError as error:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(file)) from error
 
 
 def _sync(path: Path) -> None:

@@ -18,7 +18,7 @@ from rsel.dialogue import Conversation
 from rsel.index.labels import Labeller, Labels
 from rsel.index.pool import Pool, reply_id
 from rsel.index.store import USES
-from rsel.index.tables import load_table, save_table
+from rsel.index.tables import load_table, save_table, table_of
 
 SCHEMA = pa.schema(
     [
@@ -31,6 +31,8 @@ SCHEMA = pa.schema(
         ("context", pa.large_binary()),
     ]
 )
+PLAIN_UP_TO = 50_000
+"""More uses than this are compressed. Only updates read them."""
 
 _NUMBERED = re.compile(r".*(?=:\d+$)")
 """The file's name, in the id of a conversation that came without one."""
@@ -65,8 +67,7 @@ class Uses:
                     if turn.text.strip():
                         key, reply = (start + repeats[start]) % 2**64, reply_id(turn.text)
                         rows.append((key, reply, turn.text, original.id, turn.position, own, None))
-        columns = list(zip(*rows, strict=True))
-        return cls(pa.table(columns, schema=SCHEMA) if rows else SCHEMA.empty_table())
+        return cls(table_of(rows, SCHEMA))
 
     @classmethod
     def load(cls, folder: Path) -> "Uses":
@@ -76,7 +77,7 @@ class Uses:
         """Write the uses and their labels. A reply outside the pool is counted, without text."""
         rows = pool.find(self.replies())
         texts = self.table["text"].take(pa.array(np.arange(len(rows)), mask=rows < 0))
-        save_table(self._with("text", texts).table, folder / USES)
+        save_table(self._with("text", texts).table, folder / USES, len(self) > PLAIN_UP_TO)
         Labels.of(self.table["labels"].to_pylist(), rows).save(folder)
 
     def __len__(self) -> int:
@@ -106,8 +107,10 @@ class Uses:
 
     def add_contexts(self, sums: np.ndarray, pool: Pool) -> None:
         """Add each use's unit context vector to the row of its reply."""
-        for batch in self.table.select(["reply", "context"]).to_batches(8192):
-            rows, packed = pool.find(batch["reply"].to_numpy()), batch["context"].to_pylist()
+        every_row = pool.find(self.replies())
+        for start in range(0, len(self), 8192):
+            rows = every_row[start : start + 8192]
+            packed = self.table["context"].slice(start, 8192).to_pylist()
             known = [i for i, codes in enumerate(packed) if codes and rows[i] >= 0]
             codes = np.frombuffer(b"".join(packed[i] for i in known), np.int8)
             vectors = codes.reshape(len(known), sums.shape[1]).astype(np.float32)

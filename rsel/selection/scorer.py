@@ -46,14 +46,14 @@ class Scorer:
         folder: Path,
         stored: Mapping[str, Any],
         threads: int | None = None,
-        cuda: bool = False,
+        device: str = "cpu",
         **encoder_options: int,
     ) -> "Scorer":
         channels = Channels(**stored["channels"])
         names = ["sentence"]
         names += SIAMESE_GRAPHS if "learned" in channels.sizes else ()
         names += RERANKER_GRAPHS if stored["window"] else ()
-        graphs = {name: open_graph(folder / f"{name}.onnx", threads, cuda) for name in names}
+        graphs = {name: open_graph(folder / f"{name}.onnx", threads, device) for name in names}
         whitening = np.load(folder / WHITENING) if stored["whitened"] else None
         encoder = Encoder(Vocabulary.load(folder), graphs, channels, whitening, **encoder_options)
         reranker = stored["window"] and Reranker(Window(**stored["window"]), graphs, encoder)

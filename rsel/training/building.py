@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from rsel.batch.cluster import open_cluster
 from rsel.batch.encoding import encode_pool
 from rsel.data import ReadOptions, ReadReport, read_conversations
+from rsel.devices import check_device
 from rsel.dialogue import Conversation
 from rsel.errors import RselError
 from rsel.evaluation.systems import Table
@@ -23,21 +25,33 @@ from rsel.index.decisions import (
     surviving_decisions,
 )
 from rsel.index.labels import Labeller
+from rsel.index.layouts import check_factory
 from rsel.index.manifest import Manifest
 from rsel.index.membership import Membership
-from rsel.index.store import CHECKPOINTS, POOL, VECTORS, read_version, write_version
+from rsel.index.store import CHECKPOINTS, POOL, read_version, write_version
 from rsel.index.uses import Uses
 from rsel.index.vectors import VectorIndex
 from rsel.privacy import Redactor
 from rsel.progress import Progress
+from rsel.retrieval.channels import Channels, Vectors
 from rsel.selection.scorer import Scorer
 from rsel.training.cases import FEWEST_CASES, count_cases, split_logs
 from rsel.training.settings import DEFAULT_ENCODER, BuildResult, Settings, parse_budget
-from rsel.training.stocking import pool_vectors, sample_domain, with_contexts
+from rsel.training.stocking import (
+    add_history,
+    encode_replies,
+    sample_domain,
+    sample_probes,
+    search_queries,
+    with_contexts,
+)
 from rsel.training.threshold import Threshold
 from rsel.training.tuning import tune
 
 Location = str | os.PathLike[str]
+
+CLUSTER_BATCH = 2**17
+"""Replies whose vectors are gathered from a cluster at a time."""
 
 
 def build(
@@ -55,6 +69,7 @@ def build(
     seed: int = 0,
     redact: bool = True,
     min_count: int = 1,
+    factory: str | None = None,
     fail_below: str | float | None = None,
     reading: ReadOptions | None = None,
     progress: Progress | None = None,
@@ -78,6 +93,8 @@ def build(
     threshold = None if fail_below is None else Threshold.parse(fail_below)
     if threshold and from_index is not None:
         threshold.check({})
+    if from_index is not None:
+        check_device(device)
     progress, random = progress or Progress(), np.random.default_rng(seed)
     with open_cluster(scheduler, None, progress) as cluster, write_version(Path(out)) as draft:
         decisions = surviving_decisions(draft.index)
@@ -94,6 +111,8 @@ def build(
         pool = uses.pool(min_count)
         if not len(pool):
             raise RselError(f"no reply was used {min_count} times or more", "lower --min-count.")
+        if factory is not None:
+            check_factory(factory, len(pool))
 
         table: Table = {}
         if from_index is None:
@@ -108,20 +127,31 @@ def build(
             training = {**asdict(settings), "steps": learner.steps, "seconds": learner.seconds}
         else:
             split = None
-            scorer, training, seen, theirs = _reuse(Path(from_index), draft.folder)
+            scorer, training, seen, theirs = _reuse(Path(from_index), draft.folder, device)
             membership, decisions = membership | seen, merged(decisions, theirs)
 
+        channels = scorer.encoder.channels
         if cluster is None:
-            responses = scorer.encoder.responses(pool.column("text"), progress)
+            vectors = encode_replies(pool, channels, scorer.encoder.responses, progress)
         else:
-            responses = encode_pool(cluster, scorer, draft.folder, pool.column("text"), progress)
+            encode = partial(encode_pool, cluster, scorer, draft.folder, progress=Progress())
+            vectors = encode_replies(pool, channels, encode, progress, CLUSTER_BATCH)
         if split is not None:
+            responses = _text_channels(vectors, channels)
             table = tune(scorer, pool, responses, conversations, split, settings, random, progress)
         if threshold:
             threshold.check(table)
         uses = with_contexts(uses, conversations, scorer.encoder, progress=progress)
-        vectors = pool_vectors(responses, pool, uses, scorer.encoder)
-        VectorIndex.build(vectors).save(draft.folder / VECTORS)
+        add_history(vectors, pool, uses, channels)
+        probes = sample_probes(conversations, scorer.encoder)
+        probes.save(draft.folder)
+        queries = search_queries(probes, pool, scorer.encoder)
+        search = VectorIndex.build(vectors, queries, factory, progress).save(draft.folder)
+        if search["factory"] != "Flat":
+            progress.note(
+                f"Indexed as {search['factory']}. Its recall@20 against exact search is "
+                f"{search['recall']:.3f}."
+            )
         uses.save(draft.folder, pool)
         pool.save(draft.folder / POOL)
         membership.save(draft.folder)
@@ -133,6 +163,7 @@ def build(
                 "built": datetime.now(UTC).isoformat(timespec="seconds"),
                 "replies": len(pool),
                 "min_count": min_count,
+                "search": search,
                 "training": training,
                 "evaluation": {
                     system: {name: asdict(value) for name, value in metrics.items()}
@@ -150,6 +181,13 @@ def build(
     return BuildResult(Path(out), len(pool), (first, second), table)
 
 
+def _text_channels(vectors: np.ndarray, channels: Channels) -> Vectors:
+    parts = channels.split(vectors).items()
+    return {
+        n: part.astype(np.float32, copy=False) for n, part in parts if n not in ("past", "prior")
+    }
+
+
 def _why_untrained(conversations: Sequence[Conversation]) -> str:
     cases = sum(map(count_cases, conversations))
     reason = (
@@ -161,11 +199,13 @@ def _why_untrained(conversations: Sequence[Conversation]) -> str:
     return f"{reason}: the pretrained encoder serves alone, and confidence is only a rough guide."
 
 
-def _reuse(index: Path, target: Path) -> tuple[Scorer, Manifest, Membership, Decisions]:
+def _reuse(
+    index: Path, target: Path, device: str
+) -> tuple[Scorer, Manifest, Membership, Decisions]:
     def load(folder: Path, manifest: Manifest) -> tuple[Scorer, Manifest, Membership, Decisions]:
         for graph in folder.glob("*.onnx"):
             shutil.copyfile(graph, target / graph.name)
-        scorer = Scorer.load(folder, manifest["models"], cached_sentences=2**31)
+        scorer = Scorer.load(folder, manifest["models"], device=device, cached_sentences=2**18)
         decisions = load_decisions(folder, manifest)
         return scorer, manifest["training"], Membership.load(folder), decisions
 

@@ -1,22 +1,27 @@
 """Gives a pool what is stored beside it: its vectors, and a sample of its domain."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from rsel.dialogue import Conversation
+from rsel.dialogue import Context, Conversation, Turn
 from rsel.index.pool import Pool
+from rsel.index.probes import MOST_PROBES, Probes
 from rsel.index.uses import Uses, owner, pack
+from rsel.index.vectors import blank_vectors
 from rsel.progress import Progress, in_batches
-from rsel.retrieval.channels import CONTEXT_TURNS, Vectors, unit
+from rsel.retrieval.channels import CONTEXT_TURNS, Channels, Vectors, unit
 from rsel.retrieval.encoder import Encoder
 from rsel.selection.domain import Domain, has_words
 from rsel.training.cases import Case, cases_of
 
 DOMAIN_QUESTIONS = 2000
 DOMAIN_REPLIES = 500
+FEWEST_PROBES = 200
+PROBES_A_CONVERSATION = 12
 OWNERS = "domain-owners.npy"
 OWN_SHARE = 1e-4
 """The weight of a reply's own vector in its past, which matters only if it followed no context."""
@@ -64,14 +69,61 @@ def with_contexts(
     return uses.with_contexts(packed).only(wanted)
 
 
-def pool_vectors(responses: Vectors, pool: Pool, uses: Uses, encoder: Encoder) -> np.ndarray:
-    """The vectors to store: `with_history`, from the uses that an index keeps."""
-    vectors = {**responses, "prior": np.log(pool.counts(), dtype=np.float32)[:, None]}
-    if "past" in encoder.channels.sizes:
-        sums = OWN_SHARE * responses["own"]
+def encode_replies(
+    pool: Pool,
+    channels: Channels,
+    encode: Callable[[Sequence[str]], Vectors],
+    progress: Progress,
+    batch_size: int = 1024,
+) -> np.ndarray:
+    """The vectors to store, written straight into one matrix. `add_history` completes them."""
+    vectors = blank_vectors(len(pool), sum(channels.sizes.values()))
+    parts = channels.split(vectors)
+    for rows in in_batches(range(len(pool)), batch_size, "Encoding replies", progress):
+        for name, part in encode(pool.table["text"][rows[0] : rows[-1] + 1].to_pylist()).items():
+            parts[name][rows[0] : rows[-1] + 1] = part
+    return vectors
+
+
+def add_history(vectors: np.ndarray, pool: Pool, uses: Uses, channels: Channels) -> None:
+    """As `with_history`, but in place and from the uses that an index keeps."""
+    parts = channels.split(vectors)
+    parts["prior"][:, 0] = np.log(pool.counts())
+    if "past" in parts:
+        sums = np.multiply(parts["own"], OWN_SHARE, dtype=np.float32)
         uses.add_contexts(sums, pool)
-        vectors["past"] = unit(sums)
-    return encoder.channels.join(vectors)
+        for start in range(0, len(sums), 8192):
+            parts["past"][start : start + 8192] = unit(sums[start : start + 8192])
+
+
+def sample_probes(
+    conversations: Sequence[Conversation], encoder: Encoder, count: int = MOST_PROBES
+) -> Probes:
+    """The contexts of whole conversations, each of which is then encoded in one pass."""
+    order = np.random.default_rng(0).permutation(len(conversations))
+    cases = (
+        (case.context, owner(conversations[i].id))
+        for i in order
+        for case in cases_of([conversations[i]])[:PROBES_A_CONVERSATION]
+    )
+    chosen = list(islice(cases, count))
+    owners = np.array([source for _, source in chosen], np.uint64)
+    return Probes.of(_queries([context for context, _ in chosen], encoder), owners)
+
+
+def search_queries(probes: Probes, pool: Pool, encoder: Encoder) -> np.ndarray:
+    """What to fit a search to. Where contexts are few, replies stand in as customers' turns."""
+    lacking = MOST_PROBES - len(probes) if len(probes) < FEWEST_PROBES else 0
+    rows = np.random.default_rng(0).permutation(len(pool))[:lacking]
+    asked = _queries([(Turn("user", pool.text(row)),) for row in rows], encoder)
+    return np.vstack([probes.queries(), asked])
+
+
+def _queries(contexts: Sequence[Context], encoder: Encoder) -> np.ndarray:
+    channels = encoder.channels
+    if not contexts:
+        return np.zeros((0, sum(channels.sizes.values())), np.float32)
+    return channels.join(encoder.contexts(contexts), channels.pool_weights)
 
 
 def with_history(

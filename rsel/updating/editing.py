@@ -16,14 +16,16 @@ from rsel.index.labels import Labeller
 from rsel.index.manifest import Manifest, Unreadable, check_files, read_manifest
 from rsel.index.membership import Membership
 from rsel.index.pool import Pool, show_id
-from rsel.index.store import POOL, USES, Draft, versions
+from rsel.index.probes import MOST_PROBES, Probes
+from rsel.index.store import CHECKPOINTS, POOL, USES, Draft, versions
 from rsel.index.uses import Uses, given_id, owner
+from rsel.index.vectors import PROJECTION, VECTORS
 from rsel.privacy import Redactor
 from rsel.progress import Progress
 from rsel.retrieval.encoder import Encoder
 from rsel.selection.domain import Domain
 from rsel.selection.scorer import Scorer
-from rsel.training.stocking import Sample, sample_domain, with_contexts
+from rsel.training.stocking import Sample, sample_domain, sample_probes, with_contexts
 from rsel.updating.restocking import restock, widened
 from rsel.updating.results import Change
 
@@ -46,10 +48,12 @@ class Edit:
         if not is_new.any():
             return Change()
         new = with_contexts(offered, redacted, self._encoder, is_new, self.progress)
-        change = self._restock(uses + new, new.replies())
-
         ids, random = set(new.conversations()), np.random.default_rng(0)
-        more = sample_domain([c for c in redacted if c.id in ids], self._encoder, random)
+        theirs, probes = [c for c in redacted if c.id in ids], self._probes()
+        probes += sample_probes(theirs, self._encoder, MOST_PROBES - len(probes))
+        change = self._restock(uses + new, new.replies(), probes)
+
+        more = sample_domain(theirs, self._encoder, random)
         widened(self._sample(), more, random).save(self.draft.folder)
         (Membership.load(self.folder) | Membership.of(read)).save(self.draft.folder)
         self.manifest["keys"] = labeller.keys
@@ -65,7 +69,7 @@ class Edit:
                 "look the id up with `rsel index export`.",
             )
         uses = Uses.load(self.folder)
-        change = self._restock(uses.only(~np.isin(uses.replies(), wanted)), wanted)
+        change = self._restock(uses.only(~np.isin(uses.replies(), wanted)), wanted, self._probes())
         self._publish("remove")
         return change
 
@@ -74,10 +78,10 @@ class Edit:
         uses, sample = Uses.load(self.folder), self._sample()
         theirs = self._replies_of(conversations, sample)
         erased = _are_of(uses, conversations)
-        left = uses.only(~erased)
-        change = self._restock(left, uses.replies()[erased])
+        left, owners = uses.only(~erased), np.array(list(map(owner, conversations)), np.uint64)
+        change = self._restock(left, uses.replies()[erased], self._probes().without(owners))
 
-        others = ~np.isin(sample.owners, np.array(list(map(owner, conversations)), np.uint64))
+        others = ~np.isin(sample.owners, owners)
         domain = replace(sample.domain, vectors=sample.domain.vectors[others])
         sample = Sample(domain, sample.owners[others]) if others.any() else self._of(left, domain)
         sample.save(self.draft.folder)
@@ -89,10 +93,10 @@ class Edit:
                 blocked = decisions[key].status == Status.BLOCKED
                 decisions[key] = Decision(Status(blocked and Status.BLOCKED), None, time_ns())
         save_decisions(decisions, self.draft.folder)
+        self.draft.discard_checkpoints()
         self._publish("erase", kept=())
-        if stuck := [
-            folder for folder in versions(self.draft.index) if folder != self.draft.folder
-        ]:
+        remains = [*versions(self.draft.index), *self.draft.index.glob(CHECKPOINTS)]
+        if stuck := [folder for folder in remains if folder != self.draft.folder]:
             raise RselError(
                 f"the current version is clean, but {stuck[0]} could not be deleted",
                 "stop the programs that use it, and delete that folder.",
@@ -114,7 +118,7 @@ class Edit:
             uses = uses.only(_are_of(uses, conversations))
             replies.append(uses.replies())
             known.update(form for c in uses.conversations() if c for form in (c, given_id(c)))
-        owners = set(sample.owners.tolist())
+        owners = {*sample.owners.tolist(), *self._probes().records["owner"].tolist()}
         if unknown := [c for c in conversations if c not in known and owner(c) not in owners]:
             raise RselError(
                 f"no version of the index holds a conversation {listed(unknown)}, so nothing is "
@@ -127,6 +131,9 @@ class Edit:
     def _encoder(self) -> Encoder:
         return Scorer.load(self.folder, self.manifest["models"], cached_sentences=2**16).encoder
 
+    def _probes(self) -> Probes:
+        return Probes.load(self.folder, self.manifest)
+
     def _sample(self) -> Sample:
         return Sample.load(self.folder, self.manifest["familiar"])
 
@@ -137,10 +144,11 @@ class Edit:
         sample = sample_domain(said, self._encoder, np.random.default_rng(0))
         return Sample(replace(empty, vectors=sample.domain.vectors), sample.owners)
 
-    def _restock(self, uses: Uses, touched: np.ndarray) -> Change:
+    def _restock(self, uses: Uses, touched: np.ndarray, probes: Probes) -> Change:
         source, target = (self.folder, self.manifest), self.draft.folder
-        before, after = restock(uses, touched, self._encoder, *source, target, self.progress)
-        self.manifest["replies"] = len(after)
+        before, after = restock(
+            uses, touched, probes, self._encoder, *source, target, self.progress
+        )
         stayed = np.isin(after.ids(), before.ids())
         return Change(
             added=int((~stayed).sum()),
@@ -149,7 +157,8 @@ class Edit:
         )
 
     def _publish(self, change: str, kept: Sequence[str] | None = None) -> None:
-        self.draft.inherit(self.folder, self.manifest)
+        stale = [PROJECTION] if (self.draft.folder / VECTORS).exists() else []
+        self.draft.inherit(self.folder, self.manifest, but=stale)
         self.draft.publish(self.manifest, change, kept)
 
 

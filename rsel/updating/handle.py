@@ -33,7 +33,7 @@ class Index:
         return read_version(self.path, describe)
 
     def verify(self) -> Info:
-        """Like `info`, but checks the files that only updates read too. Damage is an RselError."""
+        """Like `info`, but reads every byte of large files too. Damage is an RselError."""
         return read_version(self.path, describe, whole=True)
 
     def add(

@@ -1,5 +1,6 @@
 """Brings a pool, its vectors and its domain into step with changed uses."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +9,14 @@ import pyarrow as pa
 from rsel.errors import RselError
 from rsel.index.manifest import Manifest
 from rsel.index.pool import Pool
-from rsel.index.store import POOL, VECTORS
+from rsel.index.probes import Probes
+from rsel.index.store import POOL
 from rsel.index.uses import Uses
-from rsel.index.vectors import VectorIndex
+from rsel.index.vectors import VectorIndex, blank_vectors
 from rsel.progress import Progress, in_batches
 from rsel.retrieval.encoder import Encoder
 from rsel.selection.domain import RAMP, Domain
-from rsel.training.stocking import Sample, pool_vectors
+from rsel.training.stocking import Sample, add_history, encode_replies, search_queries
 
 LARGEST_DOMAIN = 5000
 """Every query is compared with all of these vectors."""
@@ -23,15 +25,17 @@ LARGEST_DOMAIN = 5000
 def restock(
     uses: Uses,
     touched: np.ndarray,
+    probes: Probes,
     encoder: Encoder,
     folder: Path,
     manifest: Manifest,
     target: Path,
     progress: Progress,
 ) -> tuple[Pool, Pool]:
-    """Write `uses` and what follows from them to `target`. Returns the pool before and after.
+    """Write `uses` and what follows from them to `target` and into `manifest`.
 
     Only the `touched` replies are derived and encoded again. The rest keep their stored vectors.
+    Returns the pool before and after.
     """
     before, theirs = Pool.load(folder / POOL), uses.only(np.isin(uses.replies(), touched))
     fresh = theirs.pool(manifest["min_count"])
@@ -43,18 +47,21 @@ def restock(
             "add other replies first, or delete the index's folder.",
         )
     if len(fresh) or len(kept) < len(before):
-        stored, channels = VectorIndex.load(folder / VECTORS), encoder.channels
-        vectors = np.empty((len(after), sum(channels.sizes.values())), np.float32)
+        stored, channels = VectorIndex.load(folder, manifest, mapped=False), encoder.channels
+        vectors = blank_vectors(len(after), sum(channels.sizes.values()))
         for start in range(0, len(kept), 8192):
             rows = kept[start : start + 8192]
             vectors[start : start + len(rows)] = stored.vectors(rows)[:, : vectors.shape[1]]
-        if len(fresh):
-            responses = encoder.responses(fresh.column("text"), progress)
-            vectors[len(kept) :] = pool_vectors(responses, fresh, theirs, encoder)
+        new = encode_replies(fresh, channels, encoder.responses, progress)
+        add_history(new, fresh, theirs, channels)
+        vectors[len(kept) :] = new
         # The prior's range is the one that keeps growing, so its rounding must not add up.
         channels.split(vectors)["prior"][:, 0] = np.log(after.counts())
-        VectorIndex.build(vectors, stored).save(target / VECTORS)
+        queries = partial(search_queries, probes, after, encoder)
+        manifest["search"] = stored.updated(vectors, queries, progress).save(target)
         after.save(target / POOL)
+    manifest["replies"] = len(after)
+    probes.save(target)
     uses.save(target, after)
     return before, after
 

@@ -8,6 +8,7 @@ from rsel.index.labels import Labels
 from rsel.index.manifest import Manifest
 from rsel.index.pool import Pool
 from rsel.index.store import POOL, number
+from rsel.index.vectors import Search
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Info:
     allowed: int
     blocked: int
     reworded: int
+    factory: str
+    """The FAISS index type."""
+    recall: float | None
+    """Its recall@20 against exact search, when that was last measured."""
     filters: dict[str, list[str]]
     """The keys that `where` takes, with their values."""
     encoder: str
@@ -49,6 +54,7 @@ class Info:
 
 def describe(folder: Path, manifest: Manifest) -> Info:
     pool, statuses = apply_decisions(Pool.load(folder / POOL), folder, manifest)
+    search = Search.of(manifest)
     return Info(
         version=number(folder),
         change=manifest["change"],
@@ -60,6 +66,8 @@ def describe(folder: Path, manifest: Manifest) -> Info:
         allowed=int((statuses == Status.ALLOWED).sum()),
         blocked=int((statuses == Status.BLOCKED).sum()),
         reworded=len(pool.reworded),
+        factory=search.factory,
+        recall=search.recall,
         filters=Labels.load(folder, manifest).values(),
         encoder=manifest["training"]["encoder"],
         steps=tuple(manifest["training"]["steps"]),
