@@ -30,6 +30,25 @@ def align(
     return attend(affinity, b, b_mask), attend(affinity.transpose(-1, -2), a, a_mask)
 
 
+def enrich(a: Tensor, a_mask: Tensor, b: Tensor, b_mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Each side as [a; ã; a − ã; a ⊙ ã], where ã is its alignment with the other."""
+    for_a, for_b = align(a, a_mask, b, b_mask)
+    return _evidence(a, for_a), _evidence(b, for_b)
+
+
+def _evidence(own: Tensor, aligned: Tensor) -> Tensor:
+    return torch.cat([own.expand_as(aligned), aligned, own - aligned, own * aligned], -1)
+
+
+class Bilinear(nn.Linear):
+    """The matrix M of aᵀ M b, applied to a. It starts as `gain` times the identity."""
+
+    def __init__(self, width: int, other: int | None = None, gain: float = 1.0) -> None:
+        super().__init__(width, other or width, bias=False)
+        with torch.no_grad():
+            nn.init.eye_(self.weight).mul_(gain)
+
+
 class Comparison(nn.Module):
     """A ReLU layer on [a; ã; a − ã; a ⊙ ã; features], for states a and their alignments ã."""
 

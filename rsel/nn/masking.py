@@ -22,5 +22,10 @@ def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
     return (states * weights).sum(-2) / weights.sum(-2).clamp(min=1.0)
 
 
+def filled(mask: Tensor) -> Tensor:
+    """Which sequences have a real token: [..., T] -> [...]."""
+    return mask.long().sum(-1) > 0
+
+
 def _floor_padding(values: Tensor, mask: Tensor) -> Tensor:
     return torch.where(mask, values, torch.finfo(values.dtype).min)

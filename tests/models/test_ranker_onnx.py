@@ -1,9 +1,10 @@
-"""Each method of a ranker exports, and ONNX Runtime agrees with torch at other shapes."""
+"""Each method of a corrector exports, and ONNX Runtime agrees with torch at other shapes."""
 
 import io
 
 import pytest
 import torch
+from ranker_helpers import draw_arguments, encoded, tiny_ranker
 from torch.testing import assert_close
 
 from rsel.rerank.models import Hints
@@ -23,21 +24,22 @@ class Method(torch.nn.Module):
 
 
 def inputs_of(name, ranker, context, c_mask, response, r_mask, hints):
+    if name == "match":
+        return *encoded(ranker, context, c_mask, response, r_mask), *hints
     flat = response.flatten(0, 1), r_mask.flatten(0, 1)
-    if name != "match":
-        return (context, c_mask) if name == "encode_context" else flat
-    states = ranker.encode_response(*flat).unflatten(0, r_mask.shape[:2])
-    return ranker.encode_context(context, c_mask), c_mask, states, r_mask, *(hints or ())
+    return (context, c_mask) if name == "encode_context" else flat
 
 
 @pytest.mark.parametrize("name", ["encode_context", "encode_response", "match"])
+@pytest.mark.parametrize("model", ["esim", "dam"])
 @torch.no_grad()
-def test_export_agrees_with_torch(ranker, draw, name, monkeypatch):
+def test_export_agrees_with_torch(model, name, monkeypatch):
     monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
+    ranker = tiny_ranker(model, hint_features=2)
     method, file = Method(ranker, name).eval(), io.BytesIO()
-    example = inputs_of(name, ranker, *draw())
+    example = inputs_of(name, ranker, *draw_arguments(ranker))
     axes = {  # Every axis but a last one of states or features.
         f"input{place}": list(range(value.dim() - (value.is_floating_point() and place != 4)))
         for place, value in enumerate(example)
@@ -47,9 +49,10 @@ def test_export_agrees_with_torch(ranker, draw, name, monkeypatch):
     )
     session = onnxruntime.InferenceSession(file.getvalue())
 
-    with_empty_texts = draw(2, 5, 4, 7, 3)
+    shapes = [(2, 5, 4, 7, 3), (1, 1, 1, 1, 1), (1, 6, 2, 3, 7)]
+    with_empty_texts, *others = (draw_arguments(ranker, *shape) for shape in shapes)
     with_empty_texts[1][0] = with_empty_texts[3][:, 0] = False
-    for arguments in (with_empty_texts, draw(1, 1, 1, 1, 1), draw(1, 6, 2, 3, 7)):
+    for arguments in (with_empty_texts, *others):
         inputs = inputs_of(name, ranker, *arguments)
         feed = {key: value.numpy() for key, value in zip(axes, inputs, strict=True)}
         [result] = session.run(None, feed)

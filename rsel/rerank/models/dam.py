@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rsel.nn.attention import AttentiveModule, scaled_affinity, sinusoids
-from rsel.rerank.models.base import Hints, Ranker
+from rsel.rerank.models.base import Extra, Hints, Ranker
 
 POOL = 3
 
@@ -28,7 +28,6 @@ class DAM(Ranker):
     Unlike the paper, `hint_features` > 0 adds the hints to the cube as further channels.
     """
 
-    joined = False
     position_encoding: Tensor | None
 
     def __init__(
@@ -68,9 +67,6 @@ class DAM(Ranker):
         depth, side = (math.ceil(size / POOL ** len(filters)) for size in (turns, length))
         self.output = nn.Linear(filters[-1] * depth * side * side, 1)
 
-    def encode_context(self, words: Tensor, mask: Tensor) -> Tensor:
-        return self.encode_response(words, mask)  # Each turn is encoded alone, as a response is.
-
     def encode_response(self, words: Tensor, mask: Tensor) -> Tensor:
         if self.position_encoding is not None:
             words = words + self.position_encoding[: words.size(-2)]
@@ -80,30 +76,20 @@ class DAM(Ranker):
         return torch.cat([states[level] for level in self.levels], -1)
 
     def match(
-        self,
-        context: Tensor,
-        context_mask: Tensor,
-        response: Tensor,
-        response_mask: Tensor,
-        hints: Hints | None = None,
+        self, context: Tensor, c_mask: Tensor, response: Tensor, r_mask: Tensor, extra: Extra = None
     ) -> Tensor:
-        cube = self.cube(context, context_mask, response, response_mask, hints)
+        cube = self.cube(context, c_mask, response, r_mask, extra)
         # Only the strides change: channels stay innermost, where CPU convolutions are fastest.
         features = self.aggregate(cube.flatten(0, 1).permute(0, 4, 1, 2, 3))
         return self.output(features.flatten(1)).reshape(cube.size(0), cube.size(1))
 
     def cube(
-        self,
-        context: Tensor,
-        context_mask: Tensor,
-        response: Tensor,
-        response_mask: Tensor,
-        hints: Hints | None = None,
+        self, context: Tensor, c_mask: Tensor, response: Tensor, r_mask: Tensor, extra: Extra = None
     ) -> Tensor:
         """Each pair's match images, [B, K, turns, length, length, C], zero at padding."""
         # Both sides broadcast to [B, K, N, words, D].
-        context, context_mask = context.unsqueeze(1), context_mask.unsqueeze(1)
-        response, response_mask = response.unsqueeze(2), response_mask.unsqueeze(2)
+        context, c_mask = context.unsqueeze(1), c_mask.unsqueeze(1)
+        response, r_mask = response.unsqueeze(2), r_mask.unsqueeze(2)
 
         images = []  # Each [B, K, N, L, Lr].
         by_level = zip(context.split(self.width, -1), response.split(self.width, -1), strict=True)
@@ -112,18 +98,18 @@ class DAM(Ranker):
             if "self" in self.kinds:
                 images.append(affinity)
             if "cross" in self.kinds:
-                u_read = self.turn_reader[level](u, r, response_mask, affinity)
-                r_read = self.response_reader[level](r, u, context_mask, affinity.transpose(3, 4))
+                u_read = self.turn_reader[level](u, r, r_mask, affinity)
+                r_read = self.response_reader[level](r, u, c_mask, affinity.transpose(3, 4))
                 images.append(scaled_affinity(u_read, r_read))
         cube = torch.stack(images, -1)
 
         if self.hint_features:
-            cube = self._with_hints(cube, hints)
-        real = context_mask.unsqueeze(-1) & response_mask.unsqueeze(-2)
+            cube = self._with_hints(cube, extra)
+        real = c_mask.unsqueeze(-1) & r_mask.unsqueeze(-2)
         return self._pad(cube * real.unsqueeze(-1).to(cube.dtype))
 
-    def _with_hints(self, cube: Tensor, hints: Hints | None) -> Tensor:
-        if hints is None:
+    def _with_hints(self, cube: Tensor, hints: Extra) -> Tensor:
+        if not isinstance(hints, Hints):
             return functional.pad(cube, (0, self.hint_channels))
         shape = (*cube.shape[:-1], self.hint_features)
         context = hints.context.unsqueeze(4).expand(shape)

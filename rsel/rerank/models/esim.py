@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from rsel.nn.attention import Comparison, align
 from rsel.nn.masking import masked_max, masked_mean
 from rsel.nn.recurrent import BiLSTM
-from rsel.rerank.models.base import Hints, Ranker
+from rsel.rerank.models.base import Extra, Hints, Ranker
 
 
 class ESIM(Ranker):
@@ -39,47 +39,30 @@ class ESIM(Ranker):
         if hint_features:
             self.similarity_scale = nn.Parameter(torch.tensor(5.0))
 
-    def encode_context(self, words: Tensor, mask: Tensor) -> Tensor:
-        if not torch.jit.is_tracing() and words.size(1) != 1:
-            raise ValueError(f"ESIM reads one joined turn, not {words.size(1)} turn slots")
-        return self.encode_response(words[:, 0], mask[:, 0]).unsqueeze(1)
-
     def encode_response(self, words: Tensor, mask: Tensor) -> Tensor:
         return self.encoder(self.project(words), mask)
 
     def match(
-        self,
-        context: Tensor,
-        context_mask: Tensor,
-        response: Tensor,
-        response_mask: Tensor,
-        hints: Hints | None = None,
+        self, context: Tensor, c_mask: Tensor, response: Tensor, r_mask: Tensor, extra: Extra = None
     ) -> Tensor:
-        pooled = self.pool(context, context_mask, response, response_mask, hints)
+        pooled = self.pool(context, c_mask, response, r_mask, extra)
         return self.output(self.head(pooled))[..., 0]
 
     def pool(
-        self,
-        context: Tensor,
-        context_mask: Tensor,
-        response: Tensor,
-        response_mask: Tensor,
-        hints: Hints | None = None,
+        self, context: Tensor, c_mask: Tensor, response: Tensor, r_mask: Tensor, extra: Extra = None
     ) -> Tensor:
         """[max c; mean c; max r; mean r] of each pair, [B, K, 8H]."""
         bias = context_features = response_features = None
-        if self.hint_features and hints is not None:
-            bias = self.similarity_scale * hints.similarity[:, :, 0]  # [B, K, L, Lr]
-            context_features, response_features = hints.context[:, :, 0], hints.response
+        if self.hint_features and isinstance(extra, Hints):
+            bias = self.similarity_scale * extra.similarity[:, :, 0]  # [B, K, L, Lr]
+            context_features, response_features = extra.context[:, :, 0], extra.response
 
         # The context's single turn slot broadcasts over the K candidates.
-        for_context, for_response = align(context, context_mask, response, response_mask, bias)
+        for_context, for_response = align(context, c_mask, response, r_mask, bias)
         context = self.compare(context, for_context, context_features)  # [B, K, L, H]
         response = self.compare(response, for_response, response_features)  # [B, K, Lr, H]
-        context_mask = context_mask.expand(-1, response.size(1), -1)
-        return torch.cat(
-            [self._compose(context, context_mask), self._compose(response, response_mask)], -1
-        )
+        c_mask = c_mask.expand(-1, response.size(1), -1)
+        return torch.cat([self._compose(context, c_mask), self._compose(response, r_mask)], -1)
 
     def _compose(self, compared: Tensor, mask: Tensor) -> Tensor:
         """[B, K, T, H], [B, K, T] -> [B, K, 4H]."""
