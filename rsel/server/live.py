@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from rsel.errors import RselError
 from rsel.index.manifest import MANIFEST, Manifest, manifest_text, read_manifest
-from rsel.index.store import USES, read_version
+from rsel.index.store import read_version
 from rsel.pipeline import Selector
 from rsel.server.served import Served
 from rsel.updating.results import describe
@@ -21,6 +21,7 @@ from rsel.updating.results import describe
 POLL_SECONDS = 0.5
 LONGEST_PAUSE = 30
 """Seconds between attempts at a version that stays damaged. It may be a copy in progress."""
+LARGEST_COPY = 2**30
 
 log = logging.getLogger("rsel.server")
 
@@ -30,7 +31,7 @@ class LiveIndex:
 
     def __init__(self, path: Path, device: str = "auto") -> None:
         self.path, self._device = path, device
-        self._manifest, self.current = read_version(path, self._open)
+        self._manifest, self.current = read_version(path, self._open, whole=True)
         self.problem: str | None = None
         """Why the version on disk is not the one being served."""
         self._failed: Manifest | None = None
@@ -47,7 +48,7 @@ class LiveIndex:
                     return
                 if manifest != self._manifest:
                     self._retired = weakref.ref(self.current)
-                    self._manifest, self.current = read_version(self.path, self._open)
+                    self._manifest, self.current = read_version(self.path, self._open, whole=True)
                     log.info("Serving version %d.", self.current.version)
             except Exception as error:  # Whatever is wrong with it, the old version still works.
                 self._note_failure(manifest, error)
@@ -79,8 +80,11 @@ class LiveIndex:
         with TemporaryDirectory(prefix="rsel-serve-", ignore_cleanup_errors=True) as private:
             copy = Path(private, folder.name)
             copy.mkdir()
-            for name in manifest["files"].keys() - {USES}:
-                shutil.copyfile(folder / name, copy / name)
+            for name in manifest["files"]:
+                if (folder / name).stat().st_size <= LARGEST_COPY:
+                    shutil.copyfile(folder / name, copy / name)
+                else:
+                    (copy / name).symlink_to((folder / name).resolve())
             Path(private, MANIFEST).write_text(manifest_text(manifest))
             selector = Selector.load(private, threads=1, device=self._device)
         selector.suggest("hello")
