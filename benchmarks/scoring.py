@@ -19,6 +19,7 @@ from usual_stack import RERANKED, TURNS, UsualStack
 import rsel
 
 SWAPPED = 0.1
+COLUMNS = ("score", "confidence", "percentile")
 Pair = tuple[list[str], str]
 
 
@@ -115,13 +116,13 @@ def main(
         log = with_swaps(rows, within)
         swapped = np.array([message["swapped"] for message in agent_messages(log)])
         scored = rsel_scores(log, index, alternatives=False)
-        score, confidence = (np.array([row[k] for row in scored]) for k in ("score", "confidence"))
+        ours = {key: np.array([row[key] for row in scored]) for key in COLUMNS}
         theirs = usual.score_pairs(pairs_of(first_turns(log, usual_turns)))
         both = len(theirs)
+        each = ", ".join(f"{key} {auroc(values, swapped):.3f}" for key, values in ours.items())
         print(
-            f"AUROC, swapped {name}: score {auroc(score, swapped):.3f}, "
-            f"confidence {auroc(confidence, swapped):.3f}; on the first {both:,} turns, "
-            f"score {auroc(score[:both], swapped[:both]):.3f}, "
+            f"AUROC, swapped {name}: {each}; on the first {both:,} turns, "
+            f"score {auroc(ours['score'][:both], swapped[:both]):.3f}, "
             f"usual stack {auroc(theirs, swapped[:both]):.3f}"
         )
 
@@ -131,14 +132,14 @@ def main(
         False: (lambda log: usual.score_pairs(pairs_of(log)), usual_turns // 2),
     }
     for alternatives, (work, count) in jobs.items():
-        ours = turns_a_second(
+        speed = turns_a_second(
             lambda log, search=alternatives: rsel_scores(log, index, search),
-            first_turns(rows, turns // 2),
+            rows,
         )
         rate = turns_a_second(work, first_turns(rows, count))
         print(
             f"Turns a second, {'with' if alternatives else 'without'} alternatives: "
-            f"rsel {ours:.0f}, usual stack {rate:.1f}, {ours / rate:.1f} times as many"
+            f"rsel {speed:.0f}, usual stack {rate:.1f}, {speed / rate:.1f} times as many"
         )
 
 

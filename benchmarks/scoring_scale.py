@@ -1,6 +1,6 @@
 """Peak memory and time of `rsel score`, report included, on logs of growing length.
 
-python benchmarks/scoring_scale.py DATA/sgd INDEX
+python benchmarks/scoring_scale.py DATA/sgd/seen.jsonl.gz INDEX
 """
 
 import json
@@ -33,7 +33,7 @@ def write_log(rows: list[Row], turns: int, path: Path) -> int:
 
 
 def measure(command: list[str | Path]) -> tuple[float, float]:
-    """Seconds, and the process's peak resident memory in MB."""
+    """Seconds, and the peak resident memory of its largest process in MB."""
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -45,14 +45,18 @@ def measure(command: list[str | Path]) -> tuple[float, float]:
 
 
 @click.command(help=__doc__)
-@click.argument("data", type=Path)
+@click.argument("conversations", type=Path)
 @click.argument("index", type=Path)
-@click.option("--split", default="seen", show_default=True)
 @click.option("--small", default=100_000, show_default=True, help="Agent turns of the short log.")
 @click.option("--large", default=1_000_000, show_default=True, help="Those of the long one.")
 @click.option("--alternatives/--no-alternatives", default=False, show_default=True)
-def main(data: Path, index: Path, split: str, small: int, large: int, alternatives: bool) -> None:
-    rows, results = read_rows(data / f"{split}.jsonl.gz"), []
+@click.option("--workers", type=int, help="Score in this many processes.")
+def main(
+    conversations: Path, index: Path, small: int, large: int, alternatives: bool, workers: int
+) -> None:
+    rows, results = read_rows(conversations), []
+    options = [] if alternatives else ["--no-alternatives"]
+    options += ["--workers", str(workers)] if workers else []
     for size in small, large:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
@@ -60,7 +64,7 @@ def main(data: Path, index: Path, split: str, small: int, large: int, alternativ
             command = [Path(sys.executable).with_name("rsel"), "score", folder / "log.jsonl"]
             command += ["--index", index, "--out", folder / "scores.parquet"]
             command += ["--report", folder / "report.html"]
-            seconds, peak = measure(command + ([] if alternatives else ["--no-alternatives"]))
+            seconds, peak = measure(command + options)
         print(f"{turns:,} turns: {seconds:.0f} s, {turns / seconds:.0f} a second, {peak:.0f} MB")
         results.append((seconds, peak))
     (seconds, peak), (more_seconds, higher_peak) = results

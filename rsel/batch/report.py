@@ -9,7 +9,7 @@ from datetime import date, timedelta
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rsel.batch.summary import DOUBTFUL, UNANSWERED, Question, Summary, Tally
+from rsel.batch.summary import DOUBTFUL, REPEATS, UNANSWERED, Question, Summary, Tally
 from rsel.retrieval.encoder import Encoder
 from rsel.selection.scorer import Scorer
 
@@ -66,7 +66,7 @@ def render(
         points=points,
         tables=tables,
         untabled=untabled,
-        worst=sorted(summary.worst, reverse=True),
+        repeats=REPEATS,
         topics=group_questions(summary.questions, summary.unanswered, scorer.encoder),
     )
 

@@ -22,7 +22,7 @@ from rsel.batch.worker import fingerprint, score_chunk
 from rsel.data import ReadOptions, ReadReport, read_conversations
 from rsel.errors import DataError, RselError
 from rsel.pipeline import Selector
-from rsel.progress import Progress
+from rsel.progress import Progress, in_batches
 from rsel.selection.judging import ScoredTurn
 
 Location = str | os.PathLike[str]
@@ -91,9 +91,10 @@ def score(
                 tasks = ((chunk, spool.packed(chunk)) for chunk in left)
                 _collect(cluster.map(task, tasks), parts, resumed, spool.replies, progress)
 
-        summary = Summary(spool.columns.keys if page else (), reading.date_order)
+        columns = spool.columns.keys if page else ()
+        summary = Summary(columns, selector._scorer.encoder.vocabulary, reading.date_order)
         with replacing(out) as staged:
-            write(staged, spool.columns.schema, _rows(spool, parts, summary))
+            write(staged, spool.columns.schema, _rows(spool, parts, summary, progress))
         if rejected:
             os.replace(folder / "rejects", rejects)
         else:
@@ -102,6 +103,11 @@ def score(
             with replacing(page) as staged:
                 html = render(summary, selector._scorer, sources, alternatives, rejected)
                 staged.write_text(html, encoding="utf-8", errors="replace")
+    if summary.foreign:
+        progress.note(
+            f"Warning: the index does not know the script of {summary.foreign:,} of the replies, "
+            "so their scores mean nothing. Fix: score them with an index built for their language."
+        )
     return ScoreResult(
         spool.replies, resumed, summary.in_training, rejected, rejects if rejected else None
     )
@@ -110,8 +116,8 @@ def score(
 def _check_targets(sources: Sequence[Location], out: Path, page: Path | None) -> None:
     """Fails before the night's work rather than after it."""
     inputs = [Path(source).resolve() for source in sources if os.fspath(source) != "-"]
-    if page and page.resolve() == out.resolve():
-        raise RselError(f"{out} is both the output and the report", "give each its own name.")
+    if page and page.suffix.lower() not in (".html", ".htm"):
+        raise RselError(f"the report is a web page, and its name is {page}", "end it in .html.")
     for target in filter(None, (out, page)):
         if target.is_dir():
             raise RselError(f"{target} is a folder", "name a file to write.")
@@ -166,9 +172,11 @@ def _collect(
         progress.update("Scoring", done / total, (total - done) / rate)
 
 
-def _rows(spool: Spool, parts: Parts, summary: Summary) -> Iterator[dict[str, Any]]:
+def _rows(
+    spool: Spool, parts: Parts, summary: Summary, progress: Progress
+) -> Iterator[dict[str, Any]]:
     """The output's rows, each added to the summary on its way."""
-    for chunk in spool.chunks:
+    for (chunk,) in in_batches(spool.chunks, 1, "Writing", progress):
         turns = agent_turns(spool.conversations(chunk))
         for scored, (conversation, place) in zip(parts.load(chunk), turns, strict=True):
             metadata = metadata_of(conversation, place)

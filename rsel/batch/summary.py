@@ -1,17 +1,18 @@
 """What the report needs to know of the rows, gathered in memory that does not grow with them."""
 
-import heapq
+import bisect
 import random
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 
 from rsel.data.times import DateOrder, readings
 from rsel.dialogue import Context, Conversation
 from rsel.errors import RselError
+from rsel.retrieval.vocabulary import Vocabulary
 from rsel.selection.judging import ScoredTurn
 
 DOUBTFUL = 0.2
@@ -20,6 +21,8 @@ UNANSWERED = 0.1
 """The pool has no good answer where its best suggestion stays under this confidence."""
 BINS = 20
 WORST = 50
+REPEATS = 3
+"""Uses of one reply among the worst turns, which a single misplaced macro could otherwise fill."""
 TURNS_SHOWN = 8
 MOST_VALUES = 2000
 """A metadata column with more distinct values gets no table."""
@@ -53,16 +56,15 @@ class Tally:
         return self.doubtful / self.turns
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Finding:
-    """A turn to read. The greatest is the worst, and of equals the first."""
+    """A turn to read."""
 
-    rank: tuple[float, int]
-    scored: ScoredTurn = field(compare=False)
-    before: Context = field(compare=False)
-    omitted: int = field(compare=False)
+    scored: ScoredTurn
+    before: Context
+    omitted: int
     """Turns earlier than those of `before`."""
-    metadata: Mapping[str, str] = field(compare=False)
+    metadata: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -72,19 +74,24 @@ class Question:
 
 
 class Summary:
-    def __init__(self, columns: Iterable[str], date_order: str | None = None) -> None:
+    def __init__(
+        self, columns: Iterable[str], vocabulary: Vocabulary, date_order: str | None = None
+    ) -> None:
         """`columns` are the metadata keys to tally by."""
         self.all = Tally()
         self.conversations = self.in_training = self.unanswered = 0
+        self.foreign = 0
+        """Replies whose letters are mostly unknown to the tokenizer."""
         self.bins = [0] * BINS
         self.days: defaultdict[date, Tally] = defaultdict(Tally)
         self.time_columns: set[str] = set()
         self.groups = {column: defaultdict[str, Tally](Tally) for column in columns}
         self.too_varied: list[str] = []
         self.worst: list[Finding] = []
+        """The least typical first."""
         self.questions: list[Question] = []
         """An even sample of the `unanswered` ones."""
-        self._date_order = date_order
+        self._vocabulary, self._date_order = vocabulary, date_order
         self._random = random.Random(0)
         self._last: Conversation | None = None
 
@@ -102,8 +109,12 @@ class Summary:
         self.in_training += scored.in_training
         self.bins[min(BINS - 1, int(confidence * BINS))] += 1
 
+        if not scored.reply.isascii():
+            self.foreign += self._vocabulary.unknown_share([scored.reply]) > 0.5
+
         time = turns[place].time
-        if day := time.date() if time else self._day_in(metadata):
+        day = time.date() if time else self._day_in(metadata)
+        if day and 1970 < day.year < 9999:  # Exports write the extremes for an unknown date.
             self.days[day].add(confidence)
 
         for column, values in list(self.groups.items()):
@@ -112,16 +123,21 @@ class Summary:
                 del self.groups[column]
                 self.too_varied.append(column)
 
-        rank = (-confidence, -self.all.turns)
-        if len(self.worst) < WORST or rank > self.worst[0].rank:
+        # An opening turn has no context that it could fit.
+        if place and (len(self.worst) < WORST or confidence < self.worst[-1].scored.confidence):
             start = max(0, place - TURNS_SHOWN)
-            heapq.heappush(self.worst, Finding(rank, scored, turns[start:place], start, metadata))
-            if len(self.worst) > WORST:
-                heapq.heappop(self.worst)
+            self._keep(Finding(scored, turns[start:place], start, metadata))
 
         sure = scored.suggestion_confidence
         if sure is not None and sure < UNANSWERED and turns[place - 1].role == "user":
             self._sample(Question(turns[place - 1].text[:1000], conversation.id))
+
+    def _keep(self, finding: Finding) -> None:
+        bisect.insort(self.worst, finding, key=lambda kept: kept.scored.confidence)
+        same = [i for i, kept in enumerate(self.worst) if kept.scored.reply == finding.scored.reply]
+        if len(same) > REPEATS:
+            del self.worst[same[-1]]
+        del self.worst[WORST:]
 
     def _sample(self, question: Question) -> None:
         self.unanswered += 1

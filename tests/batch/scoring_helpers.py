@@ -4,6 +4,9 @@ import pytest
 
 import rsel
 
+CHUNK_REPLIES = 32
+"""Cuts the 194 turns of the new logs into six chunks."""
+
 
 def read_lines(path):
     return [json.loads(line) for line in path.read_bytes().splitlines()]
@@ -42,5 +45,6 @@ class Recorder(rsel.Progress):
         self.notes.append(message)
 
     def update(self, stage, share_done, seconds_left):
-        self.shares.append(share_done)
-        self.on_chunk(len(self.shares))
+        if stage == "Scoring":
+            self.shares.append(share_done)
+            self.on_chunk(len(self.shares))

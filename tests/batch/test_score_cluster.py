@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+import time
 
 import dask
 import numpy as np
@@ -12,6 +13,8 @@ import rsel
 from rsel.batch import encoding
 from rsel.batch.cluster import TASKS_PER_THREAD, open_cluster
 from rsel.batch.worker import score_chunk
+
+pytestmark = pytest.mark.usefixtures("small_chunks")
 
 
 def start_cluster(workers):
@@ -32,7 +35,19 @@ def client():
         yield client
 
 
-def test_a_worker_is_killed_midway(client, long_log, long_rows, trained_index, tmp_path):
+def test_a_worker_is_killed_midway(client, new_logs, new_rows, trained_index, tmp_path):
+    def doom():
+        """This worker dies with a chunk in hand, once the other has finished one of the file's."""
+        from rsel.selection.judging import Judge
+
+        def die(*arguments):
+            while not any(tmp_path.glob(".*/*.part")):
+                time.sleep(0.01)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        Judge.score = die
+        return os.getpid()
+
     def state():
         import sys
 
@@ -40,21 +55,11 @@ def test_a_worker_is_killed_midway(client, long_log, long_rows, trained_index, t
 
         return os.getpid(), _selector.cache_info().misses, "torch" in sys.modules
 
-    killed = []
-
-    def kill_a_busy_worker(count):
-        if count == 1:
-            busy = client.processing()
-            assert all(busy.values())  # One file keeps both at work.
-            killed.append(client.run(os.getpid)[next(iter(busy))])
-            os.kill(killed[0], signal.SIGKILL)
-
-    progress, address = Recorder(kill_a_busy_worker), client.scheduler.address
-    rows = scored(long_log, trained_index, tmp_path, scheduler=address, progress=progress)
-    assert_same_rows(rows, long_rows)
-    client.wait_for_workers(2)
+    (doomed,) = client.run(doom, workers=list(client.nthreads())[:1]).values()
+    rows = scored(new_logs, trained_index, tmp_path, scheduler=client.scheduler.address)
+    assert_same_rows(rows, new_rows)
     pids, loads, torch = zip(*client.run(state).values(), strict=True)
-    assert killed[0] not in pids and max(loads) == 1 and not any(torch)
+    assert doomed not in pids and max(loads) == 1 and not any(torch)
 
 
 def test_only_a_few_tasks_are_in_flight(client):
@@ -99,18 +104,17 @@ def test_a_build_encodes_its_pool_on_the_cluster(
     assert sum(client.run(tasks_run).values()) >= len(stored[0]) / 16
 
 
-def test_local_workers(cli, new_logs, new_rows, trained_index, tmp_path):
+def test_local_workers(new_logs, new_rows, trained_index, tmp_path):
     assert_same_rows(scored(new_logs, trained_index, tmp_path, workers=1), new_rows)
 
 
-def test_a_lost_scheduler_leaves_the_run_resumable(long_log, long_rows, trained_index, tmp_path):
-    with start_cluster(1) as cluster, dask.config.set({"distributed.comm.timeouts.connect": "2s"}):
+def test_a_lost_scheduler_leaves_the_run_resumable(new_logs, new_rows, trained_index, tmp_path):
+    with start_cluster(1) as cluster:
         progress, address = Recorder(lambda count: cluster.close()), cluster.scheduler_address
         with pytest.raises(rsel.RselError, match="the cluster stopped working"):
-            scored(long_log[:360], trained_index, tmp_path, scheduler=address, progress=progress)
+            scored(new_logs, trained_index, tmp_path, scheduler=address, progress=progress)
     progress = Recorder()
-    rows = scored(long_log[:360], trained_index, tmp_path, progress=progress)
-    assert_same_rows(rows, long_rows[:1164])
+    assert_same_rows(scored(new_logs, trained_index, tmp_path, progress=progress), new_rows)
     assert any(note.startswith("Resuming") for note in progress.notes)
 
 

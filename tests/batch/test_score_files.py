@@ -108,10 +108,10 @@ def test_bad_rows_go_to_the_rejects_file(new_logs, new_rows, trained_index, tmp_
     [
         ("logs --out scores.xlsx", "end the name in .parquet, .csv or .jsonl"),
         ("logs/a.jsonl --out logs/a.jsonl", "is one of the logs"),
-        ("logs/a.jsonl --out old.csv --report logs/a.jsonl", "is one of the logs"),
+        ("logs/a.jsonl --out old.csv --report empty.jsonl", "end it in .html"),
         ("logs --out logs/scores.csv", "a later run would read it"),
-        ("logs --out old.csv --report old.csv", "both the output and the report"),
-        ("logs --out old.csv --report logs", "is a folder"),
+        ("logs --out folder.parquet", "is a folder"),
+        ("logs --out old.csv --index logs", "there is no index at logs"),
         ("missing.jsonl --out old.csv", "missing.jsonl: cannot be read"),
         ("empty.jsonl --out old.csv", "the file is empty"),
         ("logs --out old.csv --workers 0", "give 1 or more"),
@@ -123,6 +123,7 @@ def test_a_fault_is_explained_and_changes_nothing(
 ):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "logs").mkdir()
+    (tmp_path / "folder.parquet").mkdir()
     write_lines(tmp_path / "logs/a.jsonl", [chat("a", "Hi", "Hello")])
     (tmp_path / "empty.jsonl").touch()
     (tmp_path / "old.csv").write_text("yesterday")
@@ -131,6 +132,6 @@ def test_a_fault_is_explained_and_changes_nothing(
         return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
     before = state()
-    result = cli("score", *arguments.split(), "--index", trained_index)
+    result = cli("score", "--index", trained_index, *arguments.split())
     assert result.exit_code == 1 and message in result.stderr
     assert state() == before

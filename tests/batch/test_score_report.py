@@ -1,11 +1,13 @@
 import random
 import shutil
+from collections import Counter
+from dataclasses import asdict
 from datetime import date, timedelta
 from statistics import mean
 
 import pytest
 from playwright.sync_api import sync_playwright
-from scoring_helpers import chat, scored
+from scoring_helpers import Recorder, chat, scored
 
 from rsel.batch import summary as limits
 from rsel.batch.report import group_questions, trend
@@ -24,6 +26,14 @@ def browser():
         pytest.skip("needs Chromium on PATH, as from `apt-get install chromium`")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+def least_typical(rows):
+    kept, uses = [], Counter()
+    for row in sorted(rows, key=lambda row: row["confidence"]):
+        uses[row["reply"]] += 1
+        kept += [row] * (uses[row["reply"]] <= limits.REPEATS)
+    return kept[: limits.WORST]
 
 
 def test_the_page_agrees_with_the_rows(browser, new_logs, trained_index, tmp_path):
@@ -46,7 +56,7 @@ def test_the_page_agrees_with_the_rows(browser, new_logs, trained_index, tmp_pat
             for own in [[row["confidence"] for row in rows if row[column] == value]]
         }
 
-    worst = sorted(rows, key=lambda row: row["confidence"])[:50]
+    worst = least_typical(rows)
     assert page.locator("#worst .reply .text").all_text_contents() == [r["reply"] for r in worst]
     logged = next(row for row in new_logs if row["id"] == worst[0]["conversation_id"])
     said = [message["content"] for message in logged["messages"][: worst[0]["turn"] + 1]]
@@ -68,21 +78,37 @@ def test_markup_in_a_log_stays_text(browser, trained_index, tmp_path):
     assert requests == [page.url]
 
 
-def test_a_summary_stays_small_and_right():
-    chance, summary = random.Random(0), Summary(["team", "ticket"])
+def test_a_summary_stays_small_and_right(selector):
+    chance = random.Random(0)
+    summary, rows = Summary(["team", "ticket"], selector._scorer.encoder.vocabulary), []
     confidences = [chance.random() for _ in range(5000)]
     for number, confidence in enumerate(confidences):
+        id, reply = str(number), f"Macro {int(chance.paretovariate(0.5))}"
         question = "early" if number < 4000 else "late"
-        conversation = Conversation(str(number), (Turn("user", question), Turn("assistant", "No")))
-        row = ScoredTurn(str(number), 1, "No", 0, confidence, 0, False, suggestion_confidence=0.01)
-        metadata = {"team": "ab"[number % 2], "ticket": str(number), "handle_time": "45000"}
-        summary.add(row, conversation, 1, metadata)
-    worst = sorted(finding.scored.confidence for finding in summary.worst)
-    assert worst == sorted(confidences)[: limits.WORST]
+        conversation = Conversation(id, (Turn("user", question), Turn("assistant", reply)))
+        rows.append(ScoredTurn(id, 1, reply, 0, confidence, 0, False, suggestion_confidence=0.01))
+        metadata = {"team": "ab"[number % 2], "ticket": id, "handle_time": "45000"}
+        summary.add(rows[-1], conversation, 1, metadata)
+    assert [asdict(finding.scored) for finding in summary.worst] == least_typical(map(asdict, rows))
     assert summary.groups["team"]["b"].mean == pytest.approx(mean(confidences[1::2]))
     assert (list(summary.groups), summary.too_varied, summary.days) == (["team"], ["ticket"], {})
     assert (summary.unanswered, len(summary.questions)) == (5000, limits.QUESTIONS)
     assert 150 < sum(question.text == "late" for question in summary.questions) < 250
+
+
+def test_what_cannot_be_judged_or_dated_is_set_aside(browser, trained_index, tmp_path):
+    times = ["0001-01-01T00:00:00", "1970-01-01", "9999-12-31", "2026-01-05", "2026-01-06"]
+    logs = [chat(time, "Hi", "It’s on its way.", created_at=time) for time in times]
+    logs += [chat("zh", "退款", "好的"), {"messages": [{"role": "agent", "content": "Welcome!"}]}]
+    progress = Recorder()
+    scored(logs, trained_index, tmp_path, report=tmp_path / "report.html", progress=progress)
+    page = browser.new_page()
+    page.goto((tmp_path / "report.html").as_uri())
+    assert "does not know the script of 1 of" in progress.notes[-1]
+    assert "does not know the script of 1 of" in page.inner_text(".note")
+    assert "by day" in page.inner_text("#trend") and "date: 5." in page.inner_text("#trend")
+    shown = Counter(page.locator("#worst .reply .text").all_text_contents())
+    assert shown == {"It’s on its way.": 3, "好的": 1}
 
 
 def test_questions_are_grouped_by_topic(selector):

@@ -1,13 +1,38 @@
 import subprocess
 import sys
-import time
 
 import pytest
-from scoring_helpers import Recorder, assert_same_rows, chat, read_lines, scored, write_lines
+from scoring_helpers import (
+    CHUNK_REPLIES,
+    Recorder,
+    assert_same_rows,
+    chat,
+    read_lines,
+    scored,
+    write_lines,
+)
 
 import rsel
 
-WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from rsel.cli import main; main()"
+pytestmark = pytest.mark.usefixtures("small_chunks")
+
+DOOMED = f"""
+import os, signal, sys
+sys.modules["torch"] = None
+from rsel.batch import spool
+from rsel.cli import main
+
+spool.CHUNK_REPLIES = {CHUNK_REPLIES}
+ending, spared = sys.argv.pop(1), [None] * int(sys.argv.pop(1))
+
+def kill(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith(ending):
+        spared.pop() if spared else os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(kill)
+main()
+"""
+"""`rsel`, killed as it is about to put a file of some ending in place, after sparing a few."""
 
 
 def interrupt(records, index, folder, chunks=2):
@@ -19,56 +44,41 @@ def interrupt(records, index, folder, chunks=2):
         scored(records, index, folder, progress=Recorder(stop))
 
 
-def test_killed_processes_resume(long_log, long_rows, trained_index, tmp_path):
+def test_killed_processes_resume(cli, new_logs, new_rows, trained_index, tmp_path):
     out, parts = tmp_path / "out.jsonl", tmp_path / ".out.jsonl.parts"
-    command = [sys.executable, "-c", WITHOUT_TORCH, "score", "--index", trained_index]
-    command += [write_lines(tmp_path / "log.jsonl", long_log), "--out", out]
-    command += ["--report", tmp_path / "report.html"]
-    moments = [
-        parts.exists,
-        lambda: len(list(parts.glob("*.part"))) >= 2,
-        lambda: len(list(parts.glob("*.part"))) >= 5,
-    ]
-    for reached in moments:
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-            while not reached() and process.poll() is None:
-                time.sleep(0.002)
-            process.kill()
-        assert not out.exists()
-    saved = sum(len(read_lines(part)[0]) for part in parts.glob("*.part"))
-    last = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert f"Resuming: {saved:,} of 1,940 turns" in last.stderr
-    assert_same_rows(read_lines(out), long_rows)
+    arguments = ["score", write_lines(tmp_path / "log.jsonl", new_logs), "--index", trained_index]
+    arguments += ["--out", out, "--report", tmp_path / "report.html"]
+    moments = [(".part", "2", 2, False), (".jsonl", "0", 6, False), (".html", "0", 6, True)]
+    for ending, spared, saved, written in moments:
+        assert subprocess.run([sys.executable, "-c", DOOMED, ending, spared, *arguments]).returncode
+        assert (len(list(parts.glob("*.part"))), out.exists()) == (saved, written)
+    assert "Resuming: 194 of 194 turns" in cli(*arguments).stderr
+    assert_same_rows(read_lines(out), new_rows)
     assert {path.name for path in tmp_path.iterdir()} == {"log.jsonl", "out.jsonl", "report.html"}
 
 
-def test_what_a_crash_left_half_written_is_redone(long_log, long_rows, trained_index, tmp_path):
-    interrupt(long_log[:180], trained_index, tmp_path, chunks=3)
+def test_a_damaged_part_is_redone(new_logs, new_rows, trained_index, tmp_path):
+    interrupt(new_logs, trained_index, tmp_path, chunks=6)
     part = next(tmp_path.glob(".*/*.part"))
     part.write_bytes(part.read_bytes()[:100])
-    (tmp_path / ".scores.jsonl.partial").write_text("half a row")
     progress = Recorder()
-    rows = scored(long_log[:180], trained_index, tmp_path, progress=progress)
-    assert_same_rows(rows, long_rows[:582])
+    assert_same_rows(scored(new_logs, trained_index, tmp_path, progress=progress), new_rows)
     assert progress.shares == [1]
-    assert {path.name for path in tmp_path.iterdir()} == {"log.jsonl", "scores.jsonl"}
 
 
-def test_a_changed_input_is_noticed(long_log, long_rows, selector, trained_index, tmp_path):
-    interrupt(long_log[:180], trained_index, tmp_path)
-    first = long_log[0]
+def test_a_changed_input_is_noticed(new_logs, new_rows, selector, trained_index, tmp_path):
+    interrupt(new_logs, trained_index, tmp_path)
+    first, *others = new_logs
     messages = [*first["messages"][:3], {"role": "assistant", "content": "Go away."}]
-    logs = [
-        {**row, "queue": "moved"} for row in [{**first, "messages": messages}, *long_log[1:180]]
-    ]
+    logs = [{**row, "queue": "moved"} for row in [{**first, "messages": messages}, *others]]
     progress = Recorder()
     rows = scored(logs, trained_index, tmp_path, progress=progress)
     assert any(note.startswith("The input changed") for note in progress.notes)
-    assert len(progress.shares) == 2  # The second of the three chunks still stands.
+    assert len(progress.shares) == 5  # The second chunk still stands.
     assert rows[1]["score"] == pytest.approx(
         selector.rerank(messages[:3], ["Go away."])[0], abs=1e-4
     )
-    assert_same_rows(rows[2:], [row | {"queue": "moved"} for row in long_rows[2:582]])
+    assert_same_rows(rows[2:], [row | {"queue": "moved"} for row in new_rows[2:]])
 
 
 def test_a_changed_option_is_noticed(new_logs, trained_index, tmp_path):
@@ -102,8 +112,8 @@ def test_two_runs_cannot_share_an_output(trained_index, tmp_path):
     assert progress.shares == [1]
 
 
-def test_progress_shows_speed_and_time_left(cli, long_log, trained_index, tmp_path):
-    log = write_lines(tmp_path / "log.jsonl", long_log[:120])
+def test_progress_shows_speed_and_time_left(cli, new_logs, trained_index, tmp_path):
+    log = write_lines(tmp_path / "log.jsonl", new_logs)
     options = ("--index", trained_index, "--out", tmp_path / "out.csv", "--no-alternatives")
     lines = cli("score", log, *options).stderr.splitlines()
     first = next(line for line in lines if line.startswith("Scoring"))

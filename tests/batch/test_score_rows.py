@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -25,6 +26,17 @@ def test_each_agent_turn_has_a_row_that_agrees_with_rerank_and_query(new_logs, n
         (best,) = selector.suggest(context, top=1)
         assert (row["best_id"], row["best_text"]) == (best.id, best.text)
         assert row["suggestion_confidence"] == pytest.approx(best.confidence, abs=1e-4)
+
+
+def test_rows_agree_where_the_reranker_counts(new_logs, trained_index):
+    selector = rsel.Selector.load(trained_index)
+    selector._scorer.tuning = replace(selector._scorer.tuning, list_rerank=20.0, pool_rerank=20.0)
+    logs, corrections = new_logs[:8], []
+    for row, (_, _, context, reply) in zip(selector.score(logs), cases(logs), strict=True):
+        assert row.score == pytest.approx(selector.rerank(context, [reply])[0], abs=1e-3)
+        assert row.best_id == selector.suggest(context, top=1)[0].id
+        corrections.append(row.score - selector.rerank(context, [reply], stage="recall")[0])
+    assert np.std(corrections) > 0.01
 
 
 def test_the_best_reply_is_on_the_scale_of_the_given_one(new_rows):
