@@ -83,6 +83,7 @@ class Health(BaseModel):
 
 @dataclass(frozen=True)
 class ServedInfo(Info):
+    steps: tuple[int, ...]  # type: ignore[assignment]  # OpenAPI tools misread a fixed pair.
     problem: str | None
     read_only: bool
 

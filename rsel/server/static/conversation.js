@@ -10,7 +10,12 @@ let suggestions = [];
 let editing = null; // The suggestion whose text is in the box.
 let newest = 0; // An answer to any earlier request is dropped.
 
-export const showConversation = () => update(messages);
+const busy = () => byId("suggestions").ariaBusy === "true";
+
+/** The pool may have changed in the other view. */
+export function showConversation() {
+  if (!busy()) update(messages);
+}
 
 /** Makes `next` the conversation. Returns false, with nothing changed, if the server refuses. */
 async function update(next, asRead = false) {
@@ -18,10 +23,12 @@ async function update(next, asRead = false) {
   let answer = { suggestions: [] };
   if (asRead || next.at(-1)?.role === "user") {
     byId("suggestions").ariaBusy = "true";
+    byId("suggestions").inert = next !== messages; // They answer an earlier message.
     answer = await call("page/explain", { messages: next });
   }
   if (mine !== newest) return true;
   byId("suggestions").ariaBusy = "false";
+  byId("suggestions").inert = false;
   if (!answer) return false;
 
   messages = asRead ? answer.messages : next;
@@ -137,7 +144,7 @@ function pastedLines(text, role) {
 async function send(role) {
   const box = byId("text");
   const text = box.value.trim();
-  if (!text || byId("suggestions").ariaBusy === "true") return;
+  if (!text || busy()) return;
   notice("error", null);
   box.value = "";
   box.focus();

@@ -50,6 +50,7 @@ function fill(item, reply) {
   const status = make("b", { className: `status ${reply.status}` }, reply.status);
   const uses = ` · used ${counted(reply.count, "time", "times")}`;
   const facts = make("span", { className: "soft" }, status, uses);
+  item.id = reply.id;
   item.dataset.status = reply.status;
   item.replaceChildren(
     said(reply.text),
@@ -63,7 +64,9 @@ function reword(item, reply) {
   const box = make("textarea", { value: reply.text, dir: "auto", ariaLabel: "New wording" });
   const save = button("Save", () => review(item, reply, { text: box.value }, "Reword"));
   const cancel = button("Cancel", () => focusOn(fill(item, reply), "Reword"));
-  box.onkeydown = (event) => event.key === "Escape" && cancel.click();
+  box.onkeydown = (event) => {
+    if (event.key === "Escape") cancel.click();
+  };
   item.replaceChildren(box, make("div", { className: "row" }, save, cancel));
   box.focus();
 }
@@ -76,7 +79,7 @@ async function review(item, reply, change, nextFocus) {
   item.ariaBusy = "false";
   if (!changed) return;
   const focused = item.contains(document.activeElement);
-  fill(item, changed);
+  fill(byId(reply.id) ?? item, changed); // A search may have replaced the item meanwhile.
   if (focused) focusOn(item, nextFocus);
   describeIndex();
 }

@@ -1,0 +1,114 @@
+import shutil
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from serving_helpers import TURNS, alike, serving, until
+
+import rsel
+from rsel.index.store import POOL, write_version
+
+
+def test_each_answer_comes_from_the_version_that_it_names(own_server, index_copy):
+    index, answers, done = rsel.Index(index_copy), [], threading.Event()
+    expected = {"1": rsel.Selector.load(index_copy).suggest(TURNS)}
+    first_models = weakref.ref(own_server.service.index.current.selector._scorer.encoder)
+
+    def ask():
+        while not done.is_set():
+            response = own_server.post("/v1/suggest", {"messages": TURNS})
+            assert response.status_code == 200
+            answers.append((response.headers["Rsel-Index-Version"], response.json()))
+
+    with ThreadPoolExecutor(3) as pool:
+        clients = [pool.submit(ask) for _ in range(3)]
+        try:
+            for version in "123":
+                if version == "2":
+                    index.remove(expected["1"][0].id)
+                elif version == "3":
+                    index.rollback()
+                expected[version] = rsel.Selector.load(index_copy).suggest(TURNS)
+                until(lambda v=version: v in dict(answers) or any(c.done() for c in clients))
+        finally:
+            done.set()
+    assert [client.exception() for client in clients] == [None] * 3
+    assert expected["1"][0].id == expected["3"][0].id != expected["2"][0].id
+    for version, answer in answers:
+        assert answer["suggestions"] == alike(expected[version])
+    until(lambda: first_models() is None)
+
+
+@pytest.mark.parametrize("name", [f"version-2/{POOL}", "manifest.json"])
+def test_a_damaged_version_is_reported_and_taken_once_it_is_whole(
+    own_server, index_copy, caplog, name
+):
+    before, file = own_server.suggest(), index_copy / name
+    with own_server.service.index._lock:  # So that the server never sees it whole.
+        rsel.Index(index_copy).remove(before[0]["id"])
+        whole = file.read_bytes()
+        file.write_bytes(whole[:100])
+    until(lambda: own_server.ok("/health") == {"status": "stale", "version": 1})
+    assert str(file) in own_server.ok("/v1/index")["problem"]
+    assert caplog.text.count("Still serving version 1") == 1
+    assert "rsel_index_stale 1.0" in own_server.get("/metrics").text
+    assert own_server.suggest() == alike(before)
+
+    file.write_bytes(whole)
+    until(lambda: own_server.ok("/health") == {"status": "ok", "version": 2})
+    assert own_server.suggest()[0]["id"] != before[0]["id"]
+
+
+def test_it_outlives_an_index_that_is_overwritten_deleted_and_built_again(
+    own_server, index_copy, trained_index, examples
+):
+    before = own_server.suggest()
+    for file in (index_copy / "version-1").iterdir():
+        file.write_bytes(b"")
+    assert own_server.suggest() == alike(before)
+    shutil.rmtree(index_copy)
+    until(lambda: own_server.ok("/health")["status"] == "stale")
+    assert own_server.suggest() == alike(before)
+
+    rsel.build(examples / "faq.csv", index_copy, from_index=trained_index)
+    until(lambda: own_server.ok("/health") == {"status": "ok", "version": 1})
+    assert own_server.ok("/v1/index")["replies"] == 20
+
+
+def test_large_files_are_used_in_place(index_copy, selector, monkeypatch):
+    monkeypatch.setattr("rsel.server.live.LARGEST_COPY", 0)
+    monkeypatch.chdir(index_copy)
+    with serving(Path("."), Path("feedback.jsonl")) as server:
+        assert server.suggest() == alike(selector.suggest(TURNS))
+
+
+def test_a_review_is_served_at_once_and_is_the_indexs_own(own_server, index_copy):
+    first, second, _ = own_server.suggest()
+    original = own_server.ok("/page/review", {"id": second["id"]})["original"]
+    assert own_server.ok("/health")["version"] == 1
+
+    own_server.ok("/page/review", {"id": first["id"], "status": "blocked"})
+    assert first["id"] not in [suggestion["id"] for suggestion in own_server.suggest()]
+    wording = "'=1+1, a ZEPPELIN\nbrings it"
+    reworded = own_server.ok("/page/review", {"id": second["id"], "text": wording})
+    assert (reworded["text"], reworded["status"]) == (wording, "allowed")
+    approved = rsel.Selector.load(index_copy).suggest(TURNS, approved_only=True)
+    assert [suggestion.text for suggestion in approved] == [wording]
+    assert own_server.ok("/page/search", {"words": "brings zeppelin"})["replies"] == [reworded]
+    assert own_server.ok("/page/search", {"status": "blocked"})["replies"][0]["id"] == first["id"]
+
+    own_server.ok("/page/review", {"id": second["id"], "text": original})
+    info = rsel.Index(index_copy).verify()
+    assert (info.version, info.allowed, info.blocked, info.reworded) == (4, 1, 1, 0)
+
+
+def test_a_review_that_cannot_be_applied_changes_nothing(own_server, server, index_copy):
+    block = {"id": own_server.suggest()[0]["id"], "status": "blocked"}
+    with write_version(index_copy):
+        assert own_server.post("/page/review", block).status_code == 409
+    assert own_server.post("/page/review", block | {"text": " "}).status_code == 422
+    assert own_server.post("/page/review", block | {"id": "r" + "0" * 16}).status_code == 404
+    assert server.post("/page/review", block).status_code == 403
+    assert rsel.Index(index_copy).info().version == 1
