@@ -21,6 +21,7 @@ OWN = {
     "best_text": pa.string(),
     "best_confidence": pa.float64(),
     "suggestion_confidence": pa.float64(),
+    "unanswered": pa.bool_(),
     "in_training": pa.bool_(),
 }
 MOST_METADATA = 200

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rsel.batch.summary import DOUBTFUL, REPEATS, UNANSWERED, Question, Summary, Tally
+from rsel.batch.summary import DOUBTFUL, REPEATS, Question, Summary, Tally
 from rsel.retrieval.encoder import Encoder
 from rsel.selection.scorer import Scorer
 
@@ -61,7 +61,6 @@ def render(
         rejected=rejected,
         calibrated=scorer.tuning.calibrated,
         doubtful=DOUBTFUL,
-        unanswered=UNANSWERED,
         period=period,
         points=points,
         tables=tables,

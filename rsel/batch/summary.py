@@ -17,8 +17,6 @@ from rsel.selection.judging import ScoredTurn
 
 DOUBTFUL = 0.2
 """A reply under this confidence is worth a look."""
-UNANSWERED = 0.1
-"""The pool has no good answer where its best suggestion stays under this confidence."""
 BINS = 20
 WORST = 50
 REPEATS = 3
@@ -128,8 +126,7 @@ class Summary:
             start = max(0, place - TURNS_SHOWN)
             self._keep(Finding(scored, turns[start:place], start, metadata))
 
-        sure = scored.suggestion_confidence
-        if sure is not None and sure < UNANSWERED and turns[place - 1].role == "user":
+        if scored.unanswered and turns[place - 1].role == "user":
             self._sample(Question(turns[place - 1].text[:1000], conversation.id))
 
     def _keep(self, finding: Finding) -> None:

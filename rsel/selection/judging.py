@@ -17,6 +17,8 @@ from rsel.selection.domain import Domain, last_question
 BATCH = 64
 TIE = 0.02
 """Scores this close share their rank, so that rounding errors cannot move a percentile."""
+UNSURE = 0.2
+"""A suggestion under this confidence does not answer an unfamiliar question."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,9 @@ class ScoredTurn:
     best_confidence: float | None = None
     """The alternative on the scale of `confidence`."""
     suggestion_confidence: float | None = None
-    """What `Selector.suggest` says of the alternative: low when the pool has no good answer."""
+    """What `Selector.suggest` says of the alternative."""
+    unanswered: bool | None = None
+    """The customer's turn is unlike those of the index's logs, and the alternative is unsure."""
 
 
 class _Replay:
@@ -153,13 +157,16 @@ class Judge:
         for (i, choice), confidence, question in zip(
             best.items(), self._confidences(scores, vectors), questions, strict=True
         ):
-            sure = self.domain.familiarity(question) * self.chooser.confidences([choice])[0]
+            familiarity = self.domain.familiarity(question)
+            sure = _tidy(familiarity * self.chooser.confidences([choice])[0])
             rows[i] = replace(
                 rows[i],
                 best_id=show_id(choice.entry.id),
                 best_text=cases[i].replay.fill(choice.entry.text, cases[i].place),
                 best_confidence=_tidy(confidence),
-                suggestion_confidence=_tidy(sure),
+                suggestion_confidence=sure,
+                # Confidence alone is also low where the pool has many good answers.
+                unanswered=sure < UNSURE and familiarity < 1,
             )
 
     def _confidences(self, scores: np.ndarray, vectors: Vectors) -> np.ndarray:

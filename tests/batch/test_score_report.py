@@ -56,6 +56,9 @@ def test_the_page_agrees_with_the_rows(browser, new_logs, trained_index, tmp_pat
             for own in [[row["confidence"] for row in rows if row[column] == value]]
         }
 
+    sizes = page.locator("#questions td:last-child").all_inner_texts()
+    assert sum(map(int, sizes)) == sum(row["unanswered"] for row in rows)
+
     worst = least_typical(rows)
     assert page.locator("#worst .reply .text").all_text_contents() == [r["reply"] for r in worst]
     logged = next(row for row in new_logs if row["id"] == worst[0]["conversation_id"])
@@ -86,7 +89,7 @@ def test_a_summary_stays_small_and_right(selector):
         id, reply = str(number), f"Macro {int(chance.paretovariate(0.5))}"
         question = "early" if number < 4000 else "late"
         conversation = Conversation(id, (Turn("user", question), Turn("assistant", reply)))
-        rows.append(ScoredTurn(id, 1, reply, 0, confidence, 0, False, suggestion_confidence=0.01))
+        rows.append(ScoredTurn(id, 1, reply, 0, confidence, 0, False, unanswered=True))
         metadata = {"team": "ab"[number % 2], "ticket": id, "handle_time": "45000"}
         summary.add(rows[-1], conversation, 1, metadata)
     assert [asdict(finding.scored) for finding in summary.worst] == least_typical(map(asdict, rows))

@@ -7,6 +7,7 @@ from scoring_helpers import assert_same_rows, chat, read_lines, scored
 
 import rsel
 from rsel.dialogue import Turn
+from rsel.selection.domain import Domain
 
 
 def cases(logs):
@@ -93,6 +94,17 @@ def test_an_opening_turn_is_scored_and_a_bots_is_not(selector, trained_index, tm
     assert later["score"] == pytest.approx(selector.rerank(messages[:3], ["Yes?"])[0], abs=1e-4)
 
 
+def test_only_an_unfamiliar_question_is_unanswered(trained_index):
+    selector = rsel.Selector.load(trained_index)
+    selector._scorer.tuning = replace(selector._scorer.tuning, confidence=[0.0, 0.0, 0.0, -3.0])
+    known = "Where is my order?"
+    logs = [[known, "It ships today."], ["Quixotic zebras vex jaguars", "Do they?"]]
+    selector._domain = Domain(selector._scorer.encoder.sentences([known]), familiar=0.99)
+    rows = selector.score(logs)
+    assert all(row.suggestion_confidence < 0.05 for row in rows)
+    assert [row.unanswered for row in rows] == [False, True]
+
+
 def test_in_training_marks_the_builds_conversations(examples, trained_index, tmp_path):
     seen = read_lines(examples / "support.jsonl")[0]
     logs = [{**seen, "id": "renamed"}, chat("new", "Is it raining?", "It is.")]
@@ -104,6 +116,7 @@ def test_in_training_marks_the_builds_conversations(examples, trained_index, tmp
 
 def test_no_alternatives_changes_only_their_columns(new_logs, new_rows, trained_index, tmp_path):
     empty = dict.fromkeys(["best_id", "best_text", "best_confidence", "suggestion_confidence"])
+    empty["unanswered"] = None
     rows = scored(new_logs, trained_index, tmp_path, alternatives=False)
     assert_same_rows(rows, [row | empty for row in new_rows])
 
