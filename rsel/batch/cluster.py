@@ -104,7 +104,7 @@ def open_cluster(
                 worker_dashboard_address=f"{LOOPBACK}:0",
                 scheduler_kwargs={"dashboard": False},
                 memory_limit=0,  # Dask would count the mapped index once for each worker.
-                silence_logs=logging.ERROR,
+                silence_logs=logging.CRITICAL,  # Workers log errors even on an orderly shutdown.
             )
             target = stack.enter_context(local).scheduler_address
         try:
