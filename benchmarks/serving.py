@@ -7,6 +7,7 @@ INDEX is copied, and stays as it is. Memory is read from /metrics, which has it 
 
 import itertools
 import json
+import math
 import os
 import random
 import re
@@ -106,22 +107,26 @@ def report(name: str, answers: list[Answer], seconds: float) -> float:
     return rate
 
 
+def steps(row: Row) -> list[Request]:
+    """A request for each point at which an agent replied."""
+    messages = row["messages"]
+    ends = [i for i, message in enumerate(messages) if i and message["role"] == "assistant"]
+    return [("/v1/suggest", {"messages": messages[:end]}) for end in ends]
+
+
 def turn_by_turn(rows: list[Row]) -> Iterator[Request]:
-    """64 conversations are open at a time, and each request is the next step of one."""
-    for start in itertools.cycle(range(0, len(rows), 64)):
-        group = [row["messages"] for row in rows[start : start + 64]]
-        for length in range(1, max(map(len, group))):
-            for messages in group:
-                if length < len(messages) and messages[length]["role"] == "assistant":
-                    yield "/v1/suggest", {"messages": messages[:length]}
+    """32 conversations are open, at different stages, and each request is the next step of one."""
+    desks = [
+        itertools.islice(itertools.chain(*map(steps, rows[desk::32])), desk % 8, None)
+        for desk in range(32)
+    ]
+    return itertools.cycle(filter(None, itertools.chain(*itertools.zip_longest(*desks))))
 
 
 def unrelated(rows: list[Row]) -> Iterator[Request]:
-    """Each request is from another conversation, so that none of its turns is cached."""
+    """Each request is from another conversation, so that its turns are not cached."""
     chance = random.Random(0)
-    for row in itertools.cycle(rows):
-        ends = [i for i, m in enumerate(row["messages"]) if i and m["role"] == "assistant"]
-        yield "/v1/suggest", {"messages": row["messages"][: chance.choice(ends)]}
+    return (chance.choice(steps(row)) for row in itertools.cycle(rows))
 
 
 def mixed(rows: list[Row]) -> Iterator[Request]:
@@ -191,10 +196,14 @@ def same(ours: Any, theirs: Any) -> bool:
     return abs(ours - theirs) < 1e-3 if isinstance(ours, float) else ours == theirs
 
 
-def megabytes(port: int) -> float:
+def metric(port: int, name: str) -> float:
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         metrics = ask(connection, ("/metrics", None))[2].decode()
-    return float(re.findall(r"^process_resident_memory_bytes (\S+)", metrics, re.M)[0]) / 1e6
+    return sum(map(float, re.findall(rf"^{name}\b.* (\S+)$", metrics, re.M)))
+
+
+def megabytes(port: int) -> float:
+    return metric(port, "process_resident_memory_bytes") / 1e6
 
 
 def serve_usual_stack(index: Path, cache: Path) -> None:
@@ -228,7 +237,7 @@ def serve_usual_stack(index: Path, cache: Path) -> None:
 @click.argument("conversations", type=click.Path(resolve_path=True, path_type=Path))
 @click.option("--cache", type=Path, required=True, help="Keeps the usual stack's index.")
 @click.option("--seconds", default=60.0, show_default=True, help="Of load during updates.")
-@click.option("--requests", default=50_000, show_default=True, help="To watch memory over.")
+@click.option("--requests", default=50_000, show_default=True, help="In all, to watch memory.")
 @click.option("--usual", is_flag=True, hidden=True)
 def main(
     index: Path, conversations: Path, cache: Path, seconds: float, requests: int, usual: bool
@@ -269,13 +278,15 @@ def main(
             print(f"  memory: {before:.0f} MB before, {megabytes(port):.0f} MB after")
 
             answers, taken, sizes, calls = [], 0.0, [], mixed(rows)
+            tenth = max(CLIENTS, math.ceil((requests - metric(port, "rsel_requests_total")) / 10))
             for _ in range(10):
-                more, lasted = load(port, itertools.islice(calls, requests // 10), float("inf"))
+                more, lasted = load(port, itertools.islice(calls, tenth), math.inf)
                 answers += [answer._replace(body=b"") for answer in more]
                 taken += lasted
                 sizes.append(f"{megabytes(port):.0f}")
             report("mixed routes", answers, taken)
             print(f"  MB after each tenth: {', '.join(sizes)}")
+            print(f"  this process answered {metric(port, 'rsel_requests_total'):,.0f} requests")
 
 
 if __name__ == "__main__":

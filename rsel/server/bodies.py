@@ -37,7 +37,7 @@ class Filters(BaseModel):
 
 
 class Selection(Filters):
-    where: dict[str, str | int | list[str | int]] | None = Field(
+    where: dict[str, str | int | bool | list[str | int | bool]] | None = Field(
         None, description="Only replies used with this metadata: every key, any of its values."
     )
 

@@ -8,6 +8,8 @@ from html import unescape
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 from serving_helpers import PATIENCE, TURNS, alike, serving
 
@@ -68,6 +70,31 @@ def test_a_bad_body_is_explained(server, body, told):
     assert told in response.json()["message"] and "Fix: " in response.json()["message"]
 
 
+TEXT = st.text(st.sampled_from("a <&\n\x00\ud83d{}[/%\\\u7528"), max_size=8)
+VALUE = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | TEXT,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(TEXT, inner, max_size=2),
+    max_leaves=4,
+)
+
+
+@given(TEXT, VALUE, st.sampled_from(["role", "content", "name", "time", "private", "type"]))
+@settings(max_examples=30, derandomize=True, deadline=None, database=None)
+def test_odd_values_get_an_answer_or_an_explanation(server, text, value, key):
+    messages = [{"role": "user", "content": f"Hi {text}", key: value}]
+    tracker = {"events": [{"event": "user", "text": value}], "slots": {"name": value}}
+    for path, body in {
+        "/v1/suggest": {"messages": ["Hi"], "where": {"queue": value}, text: value},
+        "/v1/chat/completions": {"messages": messages, "model": text, "stream": True},
+        "/v1/rerank": {"query": text, "documents": [text, {"text": value}]},
+        "/nlg": {"response": text, "tracker": tracker},
+        "/page/explain": {"messages": messages},
+        "/page/search": {"words": text},
+    }.items():
+        response = server.raw(path, json.dumps(body))
+        assert response.ok or (response.status_code == 422 and "Fix: " in response.text), path
+
+
 def test_the_index_is_described(server, trained_index):
     info = server.ok("/v1/index")
     assert info["evaluation"] == rsel.Index(trained_index).info().evaluation != {}
@@ -113,6 +140,8 @@ def test_the_index_learns_the_last_reply_of_each_feedback(own_server, index_copy
     context = [(text, False) for text in TURNS]
     assert learned == [[*context, (first["text"], True)], [*context, (edited, True)]]
 
+    rsel.build(file, tmp_path / "built", from_index=index_copy)
+    assert rsel.Index(tmp_path / "built").info().replies == 2
     change = rsel.Index(index_copy).add(file)
     assert (change.added, change.recounted) == (1, 1)
     own_server.service.index.refresh()
@@ -149,6 +178,15 @@ def test_every_example_in_the_docs_works(own_server):
         path = url.removeprefix(own_server.url)
         response = own_server.raw(path, rest[-1]) if rest else own_server.get(path)
         assert response.status_code == (404 if path == "/page/review" else 200), response.text
+
+
+def test_the_examples_in_the_manual_work(own_server, examples, capsys):
+    manual = (examples.parent / "docs" / "server.md").read_text()
+    calls = re.findall(r"curl \S+:8000(\S+) .*?-d '(.*?)'", manual, re.S)
+    assert [own_server.raw(*call).status_code for call in calls] == [200, 200]
+    for code in re.findall(r"```python\n(.*?)```", manual, re.S):
+        exec(code.replace("http://127.0.0.1:8000", own_server.url))
+    assert "relevance_score" in capsys.readouterr().out
 
 
 def test_schemathesis_finds_no_server_error(own_server, tmp_path):

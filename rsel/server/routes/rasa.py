@@ -16,6 +16,8 @@ from rsel.server.service import Shared
 
 router = APIRouter(tags=["Rasa"])
 
+NEWEST = 100
+
 _PAYLOAD = re.compile(r"/([\w-]+)(?:@[\d.]+)?(?:\{.*\})?", re.S)
 _SLOT = re.compile(r"\{([^{}\s]+)\}")
 
@@ -76,7 +78,7 @@ def _messages(tracker: Tracker) -> Sequence[dict[str, str]]:
             messages.append({"role": "user", "content": text})
         elif event.event == "bot":
             messages.append({"role": "assistant", "content": text})
-    return messages[-limits.MESSAGES :]
+    return messages[-NEWEST:]
 
 
 def _filled(text: str, values: Mapping[str, Any]) -> str:

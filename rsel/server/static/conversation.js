@@ -67,7 +67,7 @@ function card(suggestion, place, reranked) {
     byId("text").focus();
     byId("hint").textContent = "Change it in the box. Enter sends it as the agent's.";
   });
-  const figure = alignment && heatMap(alignment);
+  const figure = alignment && heatMap(alignment, reranked);
   const toggle = figure && button("Alignment", () => reveal(figure.hidden));
   function reveal(shown) {
     figure.hidden = !shown;
@@ -86,7 +86,7 @@ function card(suggestion, place, reranked) {
 }
 
 /** `weights` has a row for each token of the reply, and a column for each of the context. */
-function heatMap({ context, reply, weights }) {
+function heatMap({ context, reply, weights }, reranked) {
   const most = Math.max(...weights.flat(), 0.001);
   const columns = context.map((word) => make("th", { scope: "col" }, make("span", {}, word)));
   const rows = reply.map((word, row) => {
@@ -100,11 +100,12 @@ function heatMap({ context, reply, weights }) {
   const head = make("thead", {}, make("tr", {}, make("th"), ...columns));
   const table = make("table", { className: "heat" }, head, make("tbody", {}, ...rows));
   const caption = "Where ESIM looks in the conversation (across) for each word of the reply (down).";
+  const unused = " The build gave ESIM no weight in this index's suggestions.";
   return make(
     "figure",
     {},
     make("div", { className: "scroll", tabIndex: 0, role: "group", ariaLabel: "Heat map" }, table),
-    make("figcaption", { className: "soft" }, caption),
+    make("figcaption", { className: "soft" }, caption, !reranked && unused),
   );
 }
 
