@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 import rsel
 from rsel.privacy import reply_key
 from rsel.retrieval.channels import CONTEXT_TURNS
-from rsel.selection.meaning import ALIKE
 
 LATE = "my parcel has not arrived yet"
 
@@ -80,7 +79,7 @@ def test_suggestions_differ_in_meaning(selector, example_lists):
         ids = chooser.pool.column("id")
         rows = np.array([ids.index(int(s.id[-16:], 16)) for s in found])
         vectors = chooser.channels.split(chooser.index.vectors(rows))
-        assert (chooser.scorer.meaning.same(vectors, vectors, ALIKE) == np.eye(3)).all()
+        assert (chooser.scorer.meaning.alike(vectors, vectors) == np.eye(3)).all()
 
 
 def test_no_echo_of_the_customer_and_no_repeat_of_the_agent(selector):

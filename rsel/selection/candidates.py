@@ -10,7 +10,7 @@ from rsel.index.pool import Pool
 from rsel.index.vectors import VectorIndex
 from rsel.privacy import reply_key
 from rsel.retrieval.channels import Channels, Vectors, take
-from rsel.selection.meaning import ALIKE, Meaning
+from rsel.selection.meaning import Meaning
 
 DEPTHS = (128, 768, 4096)
 """A large pool has hundreds of wordings of its best reply ahead of any other."""
@@ -85,7 +85,7 @@ class Candidates:
 
     def _alike(self, candidates: list[int], others: Vectors) -> np.ndarray:
         these = take(self.vectors, np.array(candidates, np.int64))
-        return self._meaning.same(these, others, ALIKE).sum(0) > 0
+        return self._meaning.alike(these, others).sum(0) > 0
 
 
 def _words(text: str) -> frozenset[str]:

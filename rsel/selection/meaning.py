@@ -10,6 +10,8 @@ PARAPHRASE = 0.8
 """The pretrained cosine from which two replies are taken to be wordings of one."""
 ALIKE = 0.8
 """Suggestions are kept at least this far apart in the learned channel."""
+ALIKE_TOGETHER = 1.1
+"""And this far in the sum of the learned and the pretrained cosine."""
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,23 @@ class Meaning:
         threshold = np.quantile(cosines, 0.1).clip(0.5, 0.9) if len(cosines) >= 20 else ALIKE
         return cls(centre.tolist(), float(threshold))
 
-    def same(self, these: Vectors, those: Vectors, at_most: float = 1.0) -> np.ndarray:
-        """A boolean matrix over two sets of replies. `at_most` lowers the threshold."""
-        verdicts = []
+    def same(self, these: Vectors, those: Vectors) -> np.ndarray:
+        """A boolean matrix over two sets of replies."""
+        learned, own = self._cosines(these, those)
+        return (own >= PARAPHRASE) | (learned >= self.threshold)
+
+    def alike(self, these: Vectors, those: Vectors) -> np.ndarray:
+        """Too close to be offered side by side: the same, or fairly near in both channels."""
+        learned, own = self._cosines(these, those)
+        near = learned + own >= ALIKE_TOGETHER
+        return near | (own >= PARAPHRASE) | (learned >= min(self.threshold, ALIKE))
+
+    def _cosines(self, these: Vectors, those: Vectors) -> tuple[np.ndarray, np.ndarray]:
+        """In the learned and the own channel; zero for one that the index lacks."""
+        learned = own = np.zeros((1, 1), np.float32)
         if "own" in these:
-            verdicts.append(these["own"] @ those["own"].T >= PARAPHRASE)
+            own = these["own"] @ those["own"].T
         if self.centre is not None:
             centre = np.array(self.centre, np.float32)
-            cosines = unit(these["learned"] - centre) @ unit(those["learned"] - centre).T
-            verdicts.append(cosines >= min(self.threshold, at_most))
-        return np.any(verdicts, axis=0)
+            learned = unit(these["learned"] - centre) @ unit(those["learned"] - centre).T
+        return learned, own

@@ -16,6 +16,8 @@ RERANKED = 8
 BLENDS = ([0.4, 0.0], [0.6, 0.4], [0.8, 0.4])
 DEFAULT = {"learned": (1.0, 0.5), "lexical": (1.0, 0.5), "own": (8.0, 10.0)}
 """Each weight's expected value and spread."""
+CLEAR_GAIN = 2.0
+"""In log likelihood: one more fitted weight gains this much by chance once in twenty times."""
 
 
 class HeldOutLists:
@@ -62,7 +64,7 @@ class HeldOutLists:
         return float((scores[:, 0] > scores[:, 1:].max(1)).mean())
 
     def fit_reranker(self, encoder: Encoder, reranker: Reranker) -> float:
-        """The weight of its corrections, which is 0 unless they put more true replies first."""
+        """The weight of its corrections, which is 0 unless they help."""
         scores = self.scores(encoder)
         best = np.argsort(-scores, 1)[:, :RERANKED]
         usable = np.flatnonzero((best == 0).any(1))
@@ -86,13 +88,19 @@ class HeldOutLists:
 
 
 def correction_weight(base: np.ndarray, corrections: np.ndarray, correct: np.ndarray) -> float:
-    """How much of [cases, candidates] `corrections` to add to `base`; 0 if they do not help."""
-    (own, weight), _ = fit_softmax(
-        np.stack([base, corrections], -1), correct, 0.0, [1, 0.5], [0.5, 0.5]
-    )
+    """How much of [cases, candidates] `corrections` to add to `base`; 0 if they do not help.
+
+    Hits are too noisy to decide on alone. To help is to make the right replies clearly likelier,
+    without losing more hits than chance would.
+    """
+    both = np.stack([base, corrections], -1)
+    (own, weight), loss = fit_softmax(both, correct, 0.0, [1, 0.5], [0.5, 0.5])
+    _, loss_without = fit_softmax(both[..., :1], correct, 0.0, [1], [0.5])
     weight = min(1.5, weight / max(own, 0.1))
 
-    def hits(scores: np.ndarray) -> int:
-        return int(correct[np.arange(len(scores)), scores.argmax(1)].sum())
+    def hits(scores: np.ndarray) -> np.ndarray:
+        return correct[np.arange(len(scores)), scores.argmax(1)].astype(int)
 
-    return float(weight) if hits(base + weight * corrections) > hits(base) else 0.0
+    change = hits(base + weight * corrections) - hits(base)
+    helps = loss_without - loss > CLEAR_GAIN and change.sum() >= -np.sqrt(np.abs(change).sum())
+    return float(weight) if helps else 0.0

@@ -34,3 +34,14 @@ def test_the_cache_computes_each_key_once_and_forgets_the_oldest():
     assert cache([1, 2, 1, 3]) == [2, 4, 2, 6]
     assert cache([3, 1]) == [6, 2]
     assert asked == [[1, 2, 3], [1]]
+
+
+@pytest.mark.parametrize("learned, own, alike", [(0.74, 0.45, True), (0.74, 0.1, False)])
+def test_replies_fairly_near_in_both_channels_are_kept_apart(learned, own, alike):
+    def at(cosine):
+        return np.array([[cosine, (1 - cosine**2) ** 0.5]])
+
+    meaning, these = Meaning(centre=[0, 0]), {"learned": at(1), "own": at(1)}
+    those = {"learned": at(learned), "own": at(own)}
+    assert meaning.alike(these, those).item() == alike
+    assert not meaning.same(these, those).item()
