@@ -7,19 +7,27 @@ from typing import Any
 import click
 
 import rsel
-from rsel.cli.common import ConsoleProgress, echo_json, echo_table, index_option, json_option
+from rsel.cli.common import ConsoleProgress, echo_json, echo_table, json_option
 from rsel.cli.reading import reading_options
+from rsel.cli.rerank import open_scorer, scorer_options
 
 
 @click.command("eval")
 @click.argument("data", nargs=-1, required=True)
-@index_option
+@scorer_options
 @click.option("--trec", metavar="PREFIX", help="For lists: write PREFIX.run and PREFIX.qrels.")
 @click.option("--pretrained", is_flag=True, help="For lists: add the untrained encoder (slow).")
 @json_option
 @reading_options
-def evaluate(data: tuple[str, ...], index: Path, as_json: bool, **options: Any) -> None:
-    """Measure an index beside baselines.
+def evaluate(
+    data: tuple[str, ...],
+    index: Path,
+    model: Path | None,
+    device: str,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Measure an index or a model beside baselines.
 
     Labelled candidate lists get Rn@k, MRR, MAP and P@1. Conversations get coverage and hit@k
     against the whole pool.
@@ -28,7 +36,8 @@ def evaluate(data: tuple[str, ...], index: Path, as_json: bool, **options: Any) 
     Example:
       rsel eval last-week.jsonl
     """
-    result = rsel.evaluate(rsel.Selector.load(index), data, progress=ConsoleProgress(), **options)
+    scorer = open_scorer(index, model, device)
+    result = rsel.evaluate(scorer, data, progress=ConsoleProgress(), **options)
     if as_json:
         echo_json(asdict(result))
         return

@@ -1,23 +1,54 @@
-"""`rsel rerank`."""
+"""`rsel rerank`, and the choice between an index and a model that it shares with `rsel eval`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 import rsel
-from rsel.cli.common import ConsoleProgress, echo_json, index_option, stage_option
+from rsel.cli.common import ConsoleProgress, device_option, echo_json, index_option, stage_option
 from rsel.cli.reading import reading_options
 from rsel.data import ReadOptions, read_lists
+
+if TYPE_CHECKING:
+    from rsel.training.standalone.model import Model
+
+
+def scorer_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    model_option = click.option(
+        "--model",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="A model from `rsel train`, in place of an index.",
+    )
+    return index_option(model_option(device_option(command)))
+
+
+def open_scorer(index: Path, model: Path | None, device: str) -> "rsel.Selector | Model":
+    if model is None:
+        return rsel.Selector.load(index, device=device)
+    for name in ("index", "stage"):
+        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--{name} and --model do not go together: leave one out.")
+    from rsel.training.standalone.model import Model
+
+    return Model.load(model, device=device)
 
 
 @click.command()
 @click.argument("lists", nargs=-1, required=True)
-@index_option
+@scorer_options
 @stage_option
 @reading_options
 def rerank(
-    lists: tuple[str, ...], index: Path, stage: Literal["recall", "rerank"], reading: ReadOptions
+    lists: tuple[str, ...],
+    index: Path,
+    model: Path | None,
+    device: str,
+    stage: str,
+    reading: ReadOptions,
 ) -> None:
     """Score your own candidates.
 
@@ -27,8 +58,9 @@ def rerank(
     Example:
       rsel rerank lists.jsonl > scores.jsonl
     """
-    selector = rsel.Selector.load(index)
+    scorer = open_scorer(index, model, device)
+    options: dict[str, Any] = {"stage": stage} if model is None else {}
     note = ConsoleProgress().note
     for item in read_lists(lists, reading, on_bad=lambda error: note(f"Skipped {error}")):
-        scores = selector.rerank(item.context, item.candidates, stage=stage)
+        scores = scorer.rerank(item.context, item.candidates, **options)
         echo_json({"id": item.id, "scores": scores})

@@ -1,14 +1,15 @@
-"""`rsel.evaluate`: an index's metrics on the caller's data, beside baselines."""
+"""`rsel.evaluate`: the metrics of an index or a model on the caller's data, beside baselines."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from rsel.data import ReadOptions, read_records
-from rsel.dialogue import CandidateList, Conversation, Turn
+from rsel.dialogue import CandidateList, Context, Conversation, Turn
 from rsel.errors import RselError
 from rsel.evaluation.bm25 import BM25
 from rsel.evaluation.metrics import Estimate, estimate, list_metrics
@@ -23,6 +24,16 @@ from rsel.selection.scorer import Scorer
 Location = str | os.PathLike[str]
 
 BM25_TURNS = 3
+
+
+class StandaloneModel(Protocol):
+    """`rsel.Model`, which cannot be imported without torch."""
+
+    name: str
+
+    def _score(
+        self, contexts: Sequence[Context], candidates: Sequence[Sequence[str]]
+    ) -> list[np.ndarray]: ...
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,7 @@ class Evaluation:
 
 
 def evaluate(
-    selector: Selector,
+    selector: Selector | StandaloneModel,
     data: Location | Sequence[Location],
     *,
     trec: Location | None = None,
@@ -52,6 +63,7 @@ def evaluate(
     """Rank labelled candidate lists, or suggest from the whole pool at each turn of conversations.
 
     For lists, `trec` is a prefix for TREC files and `pretrained` adds the untrained encoder.
+    A `Model` has no pool, so it takes only lists.
     """
     sources = [data] if isinstance(data, str | os.PathLike) else data
     records = list(read_records(sources, reading or ReadOptions()))
@@ -59,7 +71,12 @@ def evaluate(
     conversations = [record for record in records if isinstance(record, Conversation)]
     if lists and conversations:
         raise RselError("the data mixes candidate lists and conversations", "evaluate each apart.")
-    if lists:
+    if not isinstance(selector, Selector) and (conversations or pretrained):
+        raise RselError(
+            "conversations and --pretrained need an index, and a model has no pool or encoder",
+            "give labelled candidate lists, or use the model in `rsel index build --reranker DIR`.",
+        )
+    if lists or not isinstance(selector, Selector):
         return _on_lists(selector, lists, trec, pretrained, progress or Progress())
     if trec is not None or pretrained:
         raise RselError(
@@ -70,7 +87,7 @@ def evaluate(
 
 
 def _on_lists(
-    selector: Selector,
+    selector: Selector | StandaloneModel,
     lists: list[CandidateList],
     trec: Location | None,
     pretrained: bool,
@@ -85,16 +102,36 @@ def _on_lists(
     if not any(map(any, labels)):
         raise RselError("no list has a true reply", "label at least one candidate 1.")
 
+    bm25 = BM25(list({text: None for item in lists for text in item.candidates}))
+    scores = {
+        "BM25": [bm25.score_texts(recent_text(i.context, BM25_TURNS), i.candidates) for i in lists]
+    }
+    if isinstance(selector, Selector):
+        scores |= _index_scores(selector, lists, pretrained, progress)
+    else:
+        scores[selector.name] = [
+            row
+            for batch in in_batches(lists, 64, "Evaluating", progress)
+            for row in selector._score([i.context for i in batch], [i.candidates for i in batch])
+        ]
+
+    if trec is not None:
+        write_trec(Path(trec), [item.id for item in lists], [*scores.values()][-1], labels, "rsel")
+    groups = [item.id.rpartition("#")[0] or place for place, item in enumerate(lists)]
+    table: Table = {name: list_metrics(rows, labels, groups) for name, rows in scores.items()}
+    return Evaluation("lists", len(lists), table, sum(not any(row) for row in labels))
+
+
+def _index_scores(
+    selector: Selector, lists: list[CandidateList], pretrained: bool, progress: Progress
+) -> dict[str, list[np.ndarray]]:
     scorer = selector._scorer
     systems = {name: (scorer, rerank) for name, rerank in stages(scorer).items()}
     if pretrained:
         encoder, width = scorer.encoder, scorer.encoder.sentences([""]).shape[1]
         alone = Encoder(encoder.vocabulary, encoder.graphs, Channels({"own": width}), None, 2**17)
         systems = {"pretrained encoder": (Scorer(alone), False), **systems}
-    bm25 = BM25(list({text: None for item in lists for text in item.candidates}))
-    scores = {
-        "BM25": [bm25.score_texts(recent_text(i.context, BM25_TURNS), i.candidates) for i in lists]
-    }
+    scores: dict[str, list[np.ndarray]] = {}
     for batch in in_batches(lists, 16, "Evaluating", progress):
         contexts, candidates = [], []
         for item in batch:
@@ -103,12 +140,7 @@ def _on_lists(
             candidates.append([live.preview(text) for text in item.candidates])
         for name, (system, rerank) in systems.items():
             scores.setdefault(name, []).extend(system.score_lists(contexts, candidates, rerank))
-
-    if trec is not None:
-        write_trec(Path(trec), [item.id for item in lists], [*scores.values()][-1], labels, "rsel")
-    groups = [item.id.rpartition("#")[0] or place for place, item in enumerate(lists)]
-    table: Table = {name: list_metrics(rows, labels, groups) for name, rows in scores.items()}
-    return Evaluation("lists", len(lists), table, sum(not any(row) for row in labels))
+    return scores
 
 
 def _on_pool(

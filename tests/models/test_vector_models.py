@@ -55,7 +55,10 @@ def test_dl2r_sums_faithfulness_times_fit(loss):
         return model.encode_response(words[None], torch.ones(1, len(words), dtype=bool))
 
     queries = [f(turns[1]), f(turns.flatten(0, 1))]
-    g = sum(model.faithfulness(v, queries[0]) * model.fit(v, f(reply)) for v in queries)
+    g = sum(
+        model.faithfulness(v, queries[0]).sigmoid() * model.fit(v, f(reply)).sigmoid()
+        for v in queries
+    )
     masks = torch.ones(1, 2, 3, dtype=bool), torch.ones(1, 1, 4, dtype=bool)
     score = model(turns[None], masks[0], reply[None, None], masks[1])
     assert_close(score[0], g if loss == "hinge" else (g / 2).logit())

@@ -61,11 +61,11 @@ class DL2R(Ranker):
         return subsets[..., self.turns - mask.size(1) :] > 0, exists * (copies == 0).float()
 
     def encode_context(self, words: Tensor, mask: Tensor, extra: Extra = None) -> Tensor:
-        """[B, O, F + 2]: each query's vector, its faithfulness, and whether it counts."""
+        """[B, O, F + 2]: each query's vector, its faithfulness logit, and whether it counts."""
         subsets, counts = self.queries(mask)
         chosen = (subsets.unsqueeze(-1) & mask.unsqueeze(1)).flatten(2)  # [B, O, N·L]
         queries = self.encode_response(*pack(words.flatten(1, 2), chosen, self.joined_length))
-        faithful = self.faithfulness(queries, queries[:, :1]) * counts
+        faithful = self.faithfulness(queries, queries[:, :1])
         return torch.cat([queries, faithful.unsqueeze(-1), counts.unsqueeze(-1)], -1)
 
     def encode_response(self, words: Tensor, mask: Tensor) -> Tensor:
@@ -76,26 +76,38 @@ class DL2R(Ranker):
     ) -> Tensor:
         context = context.unsqueeze(1)
         queries, faithful, counts = context[..., :-2], context[..., -2], context[..., -1]
-        total = (faithful * self.fit(queries, response.unsqueeze(2))).sum(-1)  # [B, K]
+        fit = self.fit(queries, response.unsqueeze(2))  # [B, K, O]
+
+        def log_sum(terms: Tensor) -> Tensor:
+            return torch.where(counts > 0, terms, -1e4).logsumexp(-1)
+
+        # In logarithms, since saturated sigmoids tie. O − g sums 1 − σ(a) + σ(a) (1 − σ(b)).
+        log_g = log_sum(_log_sigmoid(faithful) + _log_sigmoid(fit))
         if not self.as_logit:
-            return total
-        return (total + 1e-8).log() - ((counts.sum(-1) - total).relu() + 1e-8).log()
+            return log_g.exp()
+        misfit = _log_sigmoid(faithful) + _log_sigmoid(-fit)
+        rest = torch.stack([_log_sigmoid(-faithful).expand_as(fit), misfit]).logsumexp(0)
+        return log_g - log_sum(rest)
+
+
+def _log_sigmoid(logits: Tensor) -> Tensor:
+    return -functional.softplus(-logits)  # `logsigmoid` would export as the log of a sigmoid.
 
 
 class PairMLP(nn.Module):
-    """An MLP from [a; b] to a sigmoid. Its first layer is split, so that a and b broadcast."""
+    """An MLP from [a; b] to a logit. Its first layer is split, so that a and b broadcast."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.left, self.right = nn.Linear(width, width), nn.Linear(width, width, bias=False)
         self.output = nn.Linear(width, 1)
-        # The halves meet only at the ReLU's bend, so training stalls if they start small.
-        for half in (self.left, self.right):
-            nn.init.normal_(half.weight, std=4 * width**-0.5)
-            half.weight.data -= half.weight.data.mean(1, keepdim=True)
+        # It starts as a distance. From random weights, a and b take very long to interact at all.
+        nn.init.kaiming_normal_(self.left.weight)
+        self.right.weight.data = -self.left.weight.data
+        self.output.weight.data = -self.output.weight.data.abs()
 
     def forward(self, a: Tensor, b: Tensor) -> Tensor:
-        return self.output((self.left(a) + self.right(b)).relu())[..., 0].sigmoid()
+        return self.output((self.left(a) + self.right(b)).relu())[..., 0]
 
 
 def reformulations(turns: int, strategy: Strategy) -> dict[frozenset[int], int]:

@@ -1,0 +1,61 @@
+"""A ranker with its own embedding: the arrays of `WordReader` in, scores out."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rsel.nn.embedding import WordEmbedding
+from rsel.rerank.models import Extra, Memory, Passages, Ranker, Speakers
+
+
+class WordNetwork(nn.Module):
+    def __init__(self, embedding: WordEmbedding, ranker: Ranker, dropout: float) -> None:
+        super().__init__()
+        self.embedding, self.ranker, self.dropout = embedding, ranker, nn.Dropout(dropout)
+
+    def forward(
+        self,
+        ids: Tensor,
+        spellings: Tensor,
+        context: Tensor,
+        speakers: Tensor,
+        responses: Tensor,
+        candidates: Tensor,
+        keys: Tensor,
+        values: Tensor,
+    ) -> Tensor:
+        """Logits [B, K]."""
+        return self.ranker.match(
+            *self.encode(ids, spellings, context, speakers, responses, candidates, keys, values)
+        )
+
+    def encode(
+        self,
+        ids: Tensor,
+        spellings: Tensor,
+        context: Tensor,
+        speakers: Tensor,
+        responses: Tensor,
+        candidates: Tensor,
+        keys: Tensor,
+        values: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor, Extra]:
+        """The arguments of `Ranker.match`. A response that lists share is encoded once."""
+        table, ranker = self.embedding(ids, spellings), self.ranker
+
+        def words(grid: Tensor) -> tuple[Tensor, Tensor]:
+            return self.dropout(functional.embedding(grid, table)), grid > 0
+
+        def by_list(rows: Tensor) -> Tensor:
+            chosen = rows.index_select(0, candidates.flatten())
+            return chosen.reshape(*candidates.shape, *rows.shape[1:])
+
+        extra: Extra = None
+        if ranker.reads is Speakers:
+            extra = Speakers(speakers)
+        elif ranker.reads is Passages:
+            extra = Passages(*words(values))
+        elif ranker.reads is Memory:
+            extra = Memory(*words(keys), *words(values))
+        states = ranker.encode_context(*words(context), extra)
+        replies = by_list(ranker.encode_response(*words(responses)))
+        return states, context > 0, replies, by_list(responses) > 0, extra

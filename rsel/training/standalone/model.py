@@ -1,0 +1,106 @@
+"""`rsel.Model`: a stand-alone model, opened to score candidates."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save
+from torch import nn
+
+from rsel.data import parse_context
+from rsel.devices import DEVICES
+from rsel.dialogue import Context
+from rsel.errors import RselError
+from rsel.rerank.models.cross_encoder import CrossEncoder
+from rsel.rerank.standalone.readers import Reader, WordReader, load_reader, save_reader
+from rsel.rerank.standalone.scoring import PAIRS, score_lists
+from rsel.training.compute import choose_device, tensors
+from rsel.training.standalone.assembly import architecture, word_network
+from rsel.training.standalone.folder import READER, WEIGHTS, read_description
+from rsel.training.standalone.recipe import Recipe
+
+if TYPE_CHECKING:
+    from rsel.training.standalone.search import ReplySearch
+
+Messages = Sequence[Any] | Mapping[str, Any] | str
+
+GPU_PAIRS = 512
+
+
+class Model:
+    """Open one with `Model.load`."""
+
+    def __init__(
+        self, recipe: Recipe, reader: Reader, network: nn.Module, device: torch.device
+    ) -> None:
+        self.name, self._recipe, self._reader = recipe.model, recipe, reader
+        self._network, self._device = network.to(device).eval(), device
+        self._pairs = GPU_PAIRS if device.type == "cuda" else PAIRS
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str], *, device: str = "auto") -> "Model":
+        """Check the files that `rsel train` wrote, and open them."""
+        folder, chosen = Path(folder), torch_device(device)
+        described = read_description(folder)
+        recipe = Recipe.resolve(described["model"], described["preset"], described["settings"])
+        reader = load_reader(folder / READER)
+        with torch.random.fork_rng([]):
+            network = (
+                word_network(recipe, reader.lexicon.size)
+                if isinstance(reader, WordReader)
+                else CrossEncoder.untrained(described["transformer"])
+            )
+        network.load_state_dict(load_file(folder / WEIGHTS))
+        return cls(recipe, reader, network, chosen)
+
+    def rerank(self, messages: Messages, candidates: Sequence[str]) -> list[float]:
+        """A score for each candidate, in their order. Higher is better.
+
+        `messages` is as for `Selector.suggest`.
+        """
+        return self._score([parse_context(messages)], [checked_texts(candidates)])[0].tolist()
+
+    def index(self, replies: Sequence[str]) -> "ReplySearch":
+        """Encode a pool of replies once, to search it. Only `siamese` can."""
+        from rsel.training.standalone.search import ReplySearch
+
+        return ReplySearch(self, checked_texts(replies))
+
+    def _score(
+        self, contexts: Sequence[Context], candidates: Sequence[Sequence[str]]
+    ) -> list[np.ndarray]:
+        return score_lists(self._reader, self._run, contexts, candidates, self._pairs)
+
+    @torch.no_grad()
+    def _run(self, **arrays: np.ndarray) -> list[np.ndarray]:
+        return [self._network(**tensors(arrays, self._device)).cpu().numpy()]
+
+    def _count_parameters(self) -> int:
+        return sum(weight.numel() for weight in self._network.parameters())
+
+    def _save(self, folder: Path) -> dict[str, Any]:
+        """Write the reader and the weights, and return what `load` needs beside them."""
+        recipe, network = self._recipe, self._network
+        save_reader(self._reader, folder / READER)
+        # Copies, since the format refuses weights that share memory, as cuDNN's do.
+        weights = {name: w.cpu().contiguous().clone() for name, w in network.state_dict().items()}
+        (folder / WEIGHTS).write_bytes(save(weights))
+        described = {"model": recipe.model, "preset": recipe.preset, "settings": recipe.values}
+        if isinstance(network, CrossEncoder):
+            return {**described, "transformer": architecture(network)}
+        return described
+
+
+def torch_device(name: str) -> torch.device:
+    if name not in DEVICES:
+        raise RselError(f"there is no device {name!r}", f"use {' or '.join(DEVICES)}.")
+    return choose_device(name)
+
+
+def checked_texts(texts: Sequence[str]) -> list[str]:
+    if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
+        raise RselError("the candidates are not a list of strings", "pass one string for each.")
+    return [text.encode(errors="replace").decode() for text in texts]
