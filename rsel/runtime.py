@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from rsel.devices import CUDA_PROVIDER, no_gpu, onnxruntime, placed
+from rsel.devices import CUDA_PROVIDER, is_gpu_build, no_gpu, onnxruntime, placed
 
 _CPU = "CPUExecutionProvider"
 
@@ -22,11 +22,13 @@ Graph = Callable[..., list[np.ndarray]]
 
 
 def open_graph(path: Path, threads: int | None = None, device: str = "cpu") -> Graph:
+    # The move to a GPU may come after this version of the index has been deleted.
+    model = path.read_bytes() if device == "auto" and is_gpu_build("onnxruntime") else path
     return placed(
         device,
         "onnxruntime",
         lambda: _as_graph(_session(path, threads, [_CPU])),
-        lambda: _as_graph(_cuda_session(path, threads)),
+        lambda: _as_graph(_cuda_session(model, threads)),
     )
 
 
@@ -35,22 +37,22 @@ def _as_graph(session: Any) -> Graph:
     return lambda **arrays: session.run(None, {name: arrays[name] for name in names})
 
 
-def _session(path: Path, threads: int | None, providers: list[Any]) -> Any:
+def _session(model: Path | bytes, threads: int | None, providers: list[Any]) -> Any:
     options = onnxruntime().SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads or 0
     # An index has several graphs. Threads that spin after one would slow the next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime().InferenceSession(path, options, providers, enable_fallback=False)
+    return onnxruntime().InferenceSession(model, options, providers, enable_fallback=False)
 
 
-def _cuda_session(path: Path, threads: int | None) -> Any:
+def _cuda_session(model: Path | bytes, threads: int | None) -> Any:
     # TF32 would give other scores than a CPU does, and every batch has a new shape to tune for.
     settings = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
     try:
         with redirect_stdout(sys.stderr):  # It finds the CUDA libraries that pip installed.
             onnxruntime().preload_dlls()
-        session = _session(path, threads, [(CUDA_PROVIDER, settings), _CPU])
+        session = _session(model, threads, [(CUDA_PROVIDER, settings), _CPU])
     except Exception as error:  # ONNX Runtime's exceptions share no base class.
         raise no_gpu("ONNX Runtime", error) from error
     if CUDA_PROVIDER not in session.get_providers():

@@ -9,7 +9,7 @@ TOP = 20
 DEPTH = 128
 """How many rows a query first asks for. Recall is that of the best TOP among them."""
 SHORTLISTS = (512, 1024, 2048, 4096)
-TARGET = 0.985
+TARGET = 0.99
 """Of the exact TOP, the share that the shortlist is to hold. The store's rounding loses more."""
 RESCORING = 4000
 """Scoring one row from the store takes about as long as scanning this many bytes of codes."""
@@ -39,8 +39,11 @@ def set_effort(index: faiss.IndexRefine, queries: np.ndarray, exact: np.ndarray)
         if any(share >= TARGET and total <= cost + SHORTLISTS[0] for total, share, *_ in tried):
             break
         space.set_index_parameters(shortlist, setting)
-        _, found = shortlist.search(queries, SHORTLISTS[-1])
-        tried += [(cost + n, recall(found, exact, n), setting, n) for n in SHORTLISTS]
+        for length in SHORTLISTS:
+            share = recall(shortlist.search(queries, length)[1], exact, length)
+            tried.append((cost + length, share, setting, length))
+            if share >= TARGET:
+                break
     goal = min(TARGET, max(share for _, share, *_ in tried) - 0.002)
     _, _, setting, length = min(trial for trial in tried if trial[1] >= goal)
     space.set_index_parameters(shortlist, setting)

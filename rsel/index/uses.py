@@ -12,12 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import xxhash
 
 from rsel.dialogue import Conversation
 from rsel.index.labels import Labeller, Labels
 from rsel.index.pool import Pool, reply_id
-from rsel.index.store import USES
+from rsel.index.store import POOL, USES
 from rsel.index.tables import load_table, save_table, table_of
 
 SCHEMA = pa.schema(
@@ -34,6 +35,8 @@ SCHEMA = pa.schema(
 PLAIN_UP_TO = 50_000
 """More uses than this are compressed. Only updates read them."""
 
+_AS_IN_POOL = pa.scalar("", pa.large_string())
+"""Stored in place of a use's text if the pool spells the reply that way."""
 _NUMBERED = re.compile(r".*(?=:\d+$)")
 """The file's name, in the id of a conversation that came without one."""
 _REPEAT = re.compile(r"(?:~\d+)+$")
@@ -71,12 +74,15 @@ class Uses:
 
     @classmethod
     def load(cls, folder: Path) -> "Uses":
-        return cls(load_table(folder / USES))
+        uses, pool = cls(load_table(folder / USES)), Pool.load(folder / POOL)
+        texts, usual = uses.table["text"], _spellings(pool, pool.find(uses.replies()))
+        return uses._with("text", pc.if_else(pc.equal(texts, _AS_IN_POOL), usual, texts))
 
     def save(self, folder: Path, pool: Pool) -> None:
         """Write the uses and their labels. A reply outside the pool is counted, without text."""
         rows = pool.find(self.replies())
-        texts = self.table["text"].take(pa.array(np.arange(len(rows)), mask=rows < 0))
+        texts = self.table["text"]  # Compared with a null, it becomes one.
+        texts = pc.if_else(pc.equal(texts, _spellings(pool, rows)), _AS_IN_POOL, texts)
         save_table(self._with("text", texts).table, folder / USES, len(self) > PLAIN_UP_TO)
         Labels.of(self.table["labels"].to_pylist(), rows).save(folder)
 
@@ -119,6 +125,10 @@ class Uses:
 
     def _with(self, name: str, column: pa.Array) -> "Uses":
         return Uses(self.table.set_column(SCHEMA.get_field_index(name), SCHEMA.field(name), column))
+
+
+def _spellings(pool: Pool, rows: np.ndarray) -> pa.ChunkedArray:
+    return pool.table["text"].take(pa.array(rows, mask=rows < 0))
 
 
 def pack(vector: np.ndarray) -> bytes:

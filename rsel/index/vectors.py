@@ -104,8 +104,7 @@ class VectorIndex:
     ) -> "VectorIndex":
         """Only one that is not `mapped` can be updated."""
         index = faiss.read_index(str(folder / VECTORS), faiss.IO_FLAG_MMAP_IFC if mapped else 0)
-        projected = not mapped and PROJECTION in manifest["files"]
-        projection = np.load(folder / PROJECTION) if projected else None
+        projection = np.load(folder / PROJECTION) if PROJECTION in manifest["files"] else None
         return cls(index, Search.of(manifest), projection, device)
 
     def save(self, folder: Path) -> Manifest:
@@ -153,7 +152,16 @@ class VectorIndex:
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         """Stored vectors, possibly followed by zero columns."""
-        return self._store.reconstruct_batch(rows)
+        store = self._store
+        if not isinstance(store, faiss.IndexScalarQuantizer):
+            return store.reconstruct_batch(rows)
+        # FAISS decodes row by row, which takes as long as the search that found them.
+        codes = faiss.rev_swig_ptr(store.codes.data(), store.codes.size()).reshape(-1, store.d)
+        lowest, widths = faiss.vector_to_array(store.sq.trained).reshape(2, -1)
+        decoded = codes[rows].astype(np.float32)
+        decoded *= widths / 255
+        decoded += lowest + widths / 510
+        return decoded
 
     def _fill(self, vectors: np.ndarray, extremes: np.ndarray, progress: Progress | None) -> None:
         index, store = self._index, self._store

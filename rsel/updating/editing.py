@@ -110,7 +110,7 @@ class Edit:
             folder = self.draft.index / name
             try:
                 if folder != self.folder:
-                    check_files(folder, read_manifest(folder), {USES})
+                    check_files(folder, read_manifest(folder), {POOL, USES})
             except Unreadable:  # It may hold any of them.
                 known.update(conversations)
                 continue

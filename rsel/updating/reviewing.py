@@ -54,7 +54,10 @@ def _wording(row: Row, texts: dict[int, str], current: str | None) -> str | None
         typed = row.reworded
     elif row.text and not _same(row.text, original, row.lossy):
         typed = row.text
-        if (other := reply_id(typed)) != row.id and other in texts:
+        other = reply_id(typed)
+        if other == row.id and (current or row.status != Status.ALLOWED):
+            return current  # Autocorrection, or the spelling that was commonest at the export.
+        if other != row.id and other in texts:
             raise row.error(
                 f"the text is that of {show_id(other)}, and the id is {show_id(row.id)}",
                 "sort whole rows, not one column. If it is meant, put the text under reworded.",

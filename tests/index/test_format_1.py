@@ -1,0 +1,40 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import rsel
+from rsel.dialogue import Turn
+
+ANSWERS = Path(__file__).parent.parent / "fixtures" / "format-1-answers.json"
+
+
+def test_it_is_whole_and_small(format_1):
+    about = rsel.Index(format_1).verify()
+    assert json.loads((format_1 / "manifest.json").read_text())["rsel_format"] == 1
+    assert (about.blocked, about.reworded) == (1, 1) and about.bytes < 500_000
+    assert about.filters["queue"] == ["billing", "delivery"]
+
+
+def test_it_answers_as_it_did(format_1):
+    selector = rsel.Selector.load(format_1)
+    for case in json.loads(ANSWERS.read_text()):
+        best, *_ = selector.suggest(case["context"])
+        assert best.score == pytest.approx(case["suggestions"][best.id], abs=1e-3)
+        scores = selector.rerank(case["context"], list(case["candidates"]))
+        assert scores == pytest.approx(list(case["candidates"].values()), abs=1e-3)
+    (corrections,) = selector._scorer.reranker.corrections([(Turn("user", "Hi"),)], [["a", "b c"]])
+    assert corrections[0] != corrections[1]
+
+
+def test_it_takes_updates(format_1, tmp_path):
+    index, logs = rsel.Index(format_1), tmp_path / "logs.jsonl"
+    before = index.info().replies
+    logs.write_text(json.dumps({"id": "n", "queue": "new", "messages": ["Hi", "We are closed."]}))
+    assert index.add(logs).added == 1
+    (only,) = rsel.Selector.load(format_1).suggest(["Where is my order?"], where={"queue": "new"})
+    assert only.text == "We are closed."
+    index.remove(only.id)
+    assert index.rollback().replies == before + 1
+    index.erase(["n", "chat-002"])
+    assert index.verify().replies <= before and index.info().blocked == 1

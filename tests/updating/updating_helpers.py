@@ -1,0 +1,86 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import rsel
+from rsel.index.pool import reply_id, show_id
+
+MODELS = Path(__file__).parent.parent / "fixtures" / "format-1"
+
+REFUND = "I have refunded your order."
+PARCEL = "Your parcel is on its way."
+RESET = "Please reset your password."
+GIFT = "A gift card never expires."
+
+
+def chat(id, *texts, **metadata):
+    roles = ("user", "assistant")
+    messages = [{"role": roles[i % 2], "content": text} for i, text in enumerate(texts)]
+    return {"id": id, "messages": messages, **metadata}
+
+
+LOGS = [
+    chat("a", "I want a refund", REFUND, "and where is my parcel", PARCEL),
+    chat("b", "where is my order", PARCEL),
+    chat("c", "I cannot log in", RESET),
+]
+
+
+def write_logs(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def build(records, out, **options):
+    """An index of these conversations, with the tiny models."""
+    rsel.build(write_logs(out.with_name("logs.jsonl"), records), out, from_index=MODELS, **options)
+    return rsel.Index(out)
+
+
+def id_of(text):
+    return show_id(reply_id(text))
+
+
+def exported(index):
+    """The rows of the review sheet, by their text."""
+    sheet = io.StringIO(newline="")
+    index.export(sheet)
+    rows = csv.DictReader(io.StringIO(sheet.getvalue().removeprefix("\ufeff"), newline=""))
+    return {row["text"]: row for row in rows}
+
+
+def counts(index):
+    return {text: int(row["count"]) for text, row in exported(index).items()}
+
+
+def write_sheet(path, rows, encoding="utf-8", **dialect):
+    with path.open("w", newline="", encoding=encoding, errors="replace") as file:
+        writer = csv.DictWriter(file, list(rows[0]), **dialect)
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def review(index, *decisions):
+    """Each decision is a reply's text, a status and a rewording."""
+    rows = [{"id": id_of(text), "status": s, "reworded": new} for text, s, new in decisions]
+    return index.review(write_sheet(index.path.with_name("review.csv"), rows))
+
+
+def offered(index, **options):
+    """Every reply that can be suggested, with near paraphrases not held back."""
+    selector = index if isinstance(index, rsel.Selector) else rsel.Selector.load(index.path)
+    chooser = selector._chooser
+    allowed = selector._allowed(options.get("approved_only", False), options.get("where"))
+    (rows,) = chooser.index.search(chooser.index.vectors([0]), len(chooser.pool), allowed)
+    return {chooser.pool.text(row) for row in rows}
+
+
+def suggested(index, **options):
+    found = rsel.Selector.load(index.path).suggest(["can you help me"], top=10, **options)
+    return [suggestion.text for suggestion in found]
+
+
+def files(index):
+    return {path: path.read_bytes() for path in index.path.rglob("*") if path.is_file()}
