@@ -32,7 +32,8 @@ class Cluster:
         from distributed import KilledWorker, as_completed
         from distributed.comm import CommClosedError
 
-        waiting, keys, running = iter(tasks), {}, as_completed(loop=self._client.loop)
+        waiting, running = iter(tasks), as_completed(loop=self._client.loop)
+        keys: dict[Any, K] = {}
         try:
             if not self._threads():
                 self._progress.note("The cluster has no workers yet. Waiting for one to join.")

@@ -56,7 +56,7 @@ def render(
     tables, untabled = _tables(summary)
     return environment.get_template("report.html").render(
         summary=summary,
-        sources=list(map(os.fspath, sources)),
+        sources=[os.fspath(source) for source in sources],
         alternatives=alternatives,
         rejected=rejected,
         calibrated=scorer.tuning.calibrated,
