@@ -86,7 +86,7 @@ def test_a_conversation_by_keyboard(page, server, selector):
     shows(page, "#messages .text", [])
 
 
-def test_ranks_are_those_of_the_two_stages(own_server, example_lists):
+def test_ranks_are_those_of_the_two_stages(page, own_server, example_lists):
     scorer = own_server.service.index.current.selector._scorer
     scorer.tuning = type(scorer.tuning)(pool_rerank=50.0)  # A tiny reranker may have no weight.
     moved = 0
@@ -99,6 +99,9 @@ def test_ranks_are_those_of_the_two_stages(own_server, example_lists):
         assert all(max(s["rank_before"], s["rank_after"]) <= s["compared"] for s in found)
         moved += found[0]["rank_before"] > 1
     assert moved
+    start(page, own_server, json.dumps(case["context"]))
+    told = f"Rank {found[0]['rank_before']} of {found[0]['compared']} before reranking, 1 after"
+    expect_soon(page.locator(".facts").first).to_contain_text(told)
 
 
 def test_pasted_json_is_read_by_the_server_and_kept_if_refused(page, server):
