@@ -10,6 +10,7 @@ import torch
 
 from rsel import Progress
 from rsel.data import parse_context, read_conversations
+from rsel.dialogue import Turn
 from rsel.rerank.reranker import Reranker
 from rsel.retrieval.encoder import Encoder
 from rsel.selection.scorer import Scorer
@@ -74,7 +75,7 @@ def models(request, examples, tmp_path_factory):
 @pytest.fixture
 def lists(example_lists):
     contexts = [parse_context(item["context"]) for item in example_lists[:6]]
-    contexts += [parse_context(["a"]), parse_context(["\u200b"]), parse_context(["no " * 300] * 45)]
+    contexts += [parse_context(["a"]), (Turn("user", ""),), parse_context(["no " * 300] * 45)]
     candidates = [[*item["candidates"], "", "yes " * 200] for item in example_lists[:9]]
     return contexts, candidates
 
