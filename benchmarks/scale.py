@@ -31,7 +31,7 @@ from rsel.index.recall import DEPTH, recall
 CONVERSATIONS = 200
 ADDED = 100
 STARTS = 7
-RIVALS = 200
+RIVALS = 100
 """The best of a full scan of the store, among which the exact top 20 is sought."""
 
 

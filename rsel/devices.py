@@ -33,7 +33,7 @@ def is_gpu_build(library: Library) -> bool:
         return CUDA_PROVIDER in onnxruntime().get_available_providers()
     import faiss
 
-    return hasattr(faiss, "StandardGpuResources")
+    return hasattr(faiss, "GpuIndexFlatIP")
 
 
 def check_device(device: str) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -82,7 +83,7 @@ class Selector:
         `threads` limits what one call uses. `device` is "auto", "cpu" or "cuda".
         """
         check_device(device)
-        return read_version(Path(index), lambda *version: cls(*version, threads, device))
+        return read_version(Path(index), partial(cls, threads=threads, device=device))
 
     def suggest(
         self,

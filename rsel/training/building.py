@@ -121,6 +121,8 @@ def build(
             split = split_logs(conversations, reranker != "none", random)
             if split is None:
                 progress.note(_why_untrained(conversations))
+                if threshold:
+                    threshold.check({})
             learner = Learner(settings, random, progress, draft.index / CHECKPOINTS)
             scorer = learner.learn(conversations, split)
             learner.export(draft.folder)

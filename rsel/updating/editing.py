@@ -105,7 +105,8 @@ class Edit:
 
     def _replies_of(self, conversations: Sequence[str], sample: Sample) -> np.ndarray:
         """Their replies in any kept version. Raises for a conversation that left no trace."""
-        replies, known = [np.zeros(0, np.uint64)], set()
+        replies = [np.zeros(0, np.uint64)]
+        known: set[str] = set()
         for name in (self.manifest["version"], *self.manifest["kept"]):
             folder = self.draft.index / name
             try:

@@ -18,7 +18,9 @@ CONTEXT = ["Where is my order?"]
 cpu_builds = pytest.mark.skipif(
     is_gpu_build("faiss") or is_gpu_build("onnxruntime"), reason="A GPU build is installed."
 )
-faiss_gpu = pytest.mark.skipif(not faiss.get_num_gpus(), reason="It needs faiss-gpu and a GPU.")
+faiss_gpu = pytest.mark.skipif(
+    not (is_gpu_build("faiss") and faiss.get_num_gpus()), reason="It needs faiss-gpu and a GPU."
+)
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ TYPES = {
 
 @pytest.fixture(scope="module")
 def data():
-    """Replies of uneven length, and queries that lean on the dimensions in which they vary least."""
+    """Replies of uneven length, and queries that lean on the dimensions where they vary least."""
     random, spread = np.random.default_rng(0), np.geomspace(1, 0.1, WIDTH)
     topics = random.standard_normal((40, WIDTH))
     replies = topics[random.integers(40, size=SIZE)] + 0.5 * random.standard_normal((SIZE, WIDTH))

@@ -154,7 +154,7 @@ def test_erasing_takes_the_repeats_of_an_id_too(tmp_path):
 def test_where_fills_the_top_from_one_percent_of_the_pool(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("rsel.index.layouts.EXACT_UP_TO", 100)
     monkeypatch.setattr("rsel.index.layouts.SCANNED_UP_TO", 100)
-    monkeypatch.setattr("rsel.selection.meaning.Meaning.same", never_the_same)
+    monkeypatch.setattr("rsel.selection.meaning.Meaning.alike", never_alike)
     logs = [
         chat(i, "help", f"Take step {i}.", brand="Rare" if i % 100 == 7 else "usual", lang=i % 200)
         for i in range(1000)
@@ -175,7 +175,7 @@ def test_where_fills_the_top_from_one_percent_of_the_pool(cli, tmp_path, monkeyp
         suggested(index, where={"colour": "red"})
 
 
-def never_the_same(meaning, these, those, at_most=1.0):
+def never_alike(meaning, these, those):
     """The tiny models take nearly any two replies for paraphrases, and then suggest only one."""
     return np.zeros((len(these["learned"]), len(those["learned"])), bool)
 
@@ -207,7 +207,7 @@ def test_a_threshold_that_cannot_be_judged_is_refused_at_once(tmp_path, given):
 
 def test_fail_below_keeps_the_index_that_is_there(cli, index, examples, tiny_encoder, tmp_path):
     logs = tmp_path / "few.jsonl"
-    logs.write_text("".join((examples / "support.jsonl").read_text().splitlines(True)[:80]))
+    logs.write_text("".join((examples / "support.jsonl").read_text().splitlines(True)[:200]))
     options = ("--encoder", tiny_encoder, "--steps", 2, "--reranker", "none", "--device", "cpu")
     command = ("index", "build", logs, "--out", index.path, *options, "--fail-below")
     result = cli(*command, "0.99")
