@@ -18,7 +18,9 @@ def keep_signal(model: nn.Module) -> None:
     """
     for module in model.modules():
         if isinstance(module, nn.LSTM | nn.GRU):
-            nn.init.normal_(module.weight_ih_l0, std=INPUT_GAIN * module.input_size**-0.5)
+            nn.init.normal_(
+                module.get_parameter("weight_ih_l0"), std=INPUT_GAIN * module.input_size**-0.5
+            )
         elif isinstance(module, Comparison):
             nn.init.kaiming_normal_(module.linear.weight)
         elif isinstance(module, nn.Sequential):

@@ -61,8 +61,8 @@ class Reranker:
         weights = np.exp(logits[0][0, 0] - logits[0][0, 0].max(0)).T
         spell = self._encoder.vocabulary.tokenizer.id_to_token
         return Alignment(
-            [spell(i) for i in ours],
-            [spell(i) for i in theirs],
+            [spell(i) or "" for i in ours],
+            [spell(i) or "" for i in theirs],
             weights / weights.sum(1, keepdims=True),
         )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,12 @@ import torch
 import xxhash
 
 from rsel.dialogue import Conversation, Turn
+from rsel.errors import RselError
 from rsel.progress import Progress, in_batches
-from rsel.rerank.correction import Correction
+from rsel.rerank.correction import SMALL_MODELS, Correction
 from rsel.rerank.reranker import RERANKER_GRAPHS, Reranker
+from rsel.rerank.standalone.catalogue import CROSS_ENCODER
+from rsel.rerank.stored import SecondStage
 from rsel.retrieval.backbone import load_backbone
 from rsel.retrieval.channels import Channels
 from rsel.retrieval.encoder import SIAMESE_GRAPHS, Encoder, fit_whitening
@@ -26,7 +30,13 @@ from rsel.training.list_fit import HeldOutLists
 from rsel.training.loop import Limit
 from rsel.training.networks import Networks
 from rsel.training.second_stage import train_reranker
-from rsel.training.settings import MULTILINGUAL_ENCODER, Settings
+from rsel.training.settings import MULTILINGUAL_ENCODER, RERANKERS, Settings
+from rsel.training.standalone.corpus import Corpus
+from rsel.training.standalone.fitting import fit
+from rsel.training.standalone.model import Model
+from rsel.training.standalone.recipe import Recipe
+from rsel.training.standalone.serving import as_reranker
+from rsel.training.standalone.vectors import table_vectors
 
 ENCODER_SHARE = 0.68
 """Of the budget. The reranker gets the rest, and whatever the encoder leaves."""
@@ -35,6 +45,7 @@ TOKENS_A_SECOND = 1700
 WORTHWHILE_GAIN = 0.02
 """What the pretrained channel must add to R@1 before larger logs are read by it."""
 SAMPLE = 2000
+TOO_FEW_REPLIES = "There are too few distinct replies to train a reranker on."
 
 # What the networks are traced on. The lengths differ, so that padding is part of each graph.
 PROBES = ("a b", "c d e f g", "h i j")
@@ -48,6 +59,9 @@ class Learner:
         self._settings, self._random, self._progress = settings, random, progress
         self._checkpoints, self._run = checkpoints, xxhash.xxh3_64(repr(settings).encode())
         self._device = choose_device(settings.device)
+        self._given = None
+        if settings.reranker not in RERANKERS:
+            self._given = Model.load(settings.reranker, device=settings.device)
         backbone, vocabulary = load_backbone(settings.encoder)
         self.networks = Networks(self._device)
         self._graphs = self.networks.graphs
@@ -66,6 +80,8 @@ class Learner:
         sample = [texts[i] for i in self._random.permutation(len(texts))[:SAMPLE]]
         self._check_language(sample)
         if split is None:
+            if self._given:
+                self._progress.note("The given reranker is left out: its weight cannot be fitted.")
             sizes = {"own": self._width, "past": self._width, "prior": 1}
             encoder.channels = Channels(sizes)
             if not cases_of(conversations):
@@ -74,6 +90,9 @@ class Learner:
             self._read(texts)
             return Scorer(encoder)
 
+        if self._settings.reranker not in SMALL_MODELS:
+            # Only a correction needs conversations that the encoder has not seen.
+            split = replace(split, encoder=split.encoder + split.reranker, reranker=[])
         for conversation in conversations:
             self._run.update(
                 repr([(t.role, t.text, t.automatic) for t in conversation.turns]).encode()
@@ -90,7 +109,7 @@ class Learner:
             self._train_encoder(split)
             lists = HeldOutLists(cases_of(split.tuning)[:3000], self._random)
             self._choose_channels(lists, texts)
-            reranker = self._train_reranker(split)
+            reranker = self._second_stage(split)
 
         replies = list({case.reply: None for case in lists.cases})[:SAMPLE]
         meaning = Meaning.fit(encoder.responses(replies)["learned"], encoder.sentences(replies))
@@ -135,7 +154,8 @@ class Learner:
             depth = 0
         backbone = None if depth == 0 else load_backbone(settings.encoder, depth)[0]
         layers = backbone.stages[0] if backbone and backbone.stages else None
-        seconds = settings.budget * (ENCODER_SHARE if split.reranker else 1)
+        alone = self._given or settings.reranker == "none"
+        seconds = settings.budget * (1 if alone else ENCODER_SHARE)
         limit = self._limit(0, seconds)
         trained = train_siamese(
             split.encoder,
@@ -171,21 +191,54 @@ class Learner:
         else:
             encoder.channels = light
 
-    def _train_reranker(self, split: Split) -> Reranker | None:
-        settings = self._settings
-        if not split.reranker:
+    def _second_stage(self, split: Split) -> SecondStage | None:
+        if self._given:
+            self._progress.note(
+                "If the given reranker was trained on these logs, the held-out figures flatter it."
+            )
+            return as_reranker(self._given, self.networks)
+        if self._settings.reranker == "none":
             return None
+        limit = self._limit(1, max(self._settings.budget - self.seconds, 1e-3))
+        if self._settings.reranker in SMALL_MODELS:
+            return self._train_correction(split, limit)
+        return self._train_standalone(split, limit)
+
+    def _train_standalone(self, split: Split, limit: Limit) -> SecondStage | None:
+        settings = self._settings
+        recipe = Recipe.resolve(settings.reranker, "small")
+        if settings.reranker == CROSS_ENCODER:
+            recipe = recipe.changed(encoder=settings.encoder)
+        try:
+            corpus = Corpus(split.encoder, split.tuning, settings.seed)
+        except RselError:
+            self._progress.note(TOO_FEW_REPLIES)
+            return None
+        model, trained = fit(
+            recipe,
+            corpus,
+            limit,
+            self._device,
+            sources=[partial(table_vectors, self._encoder.vocabulary)],
+            seed=settings.seed,
+            progress=self._progress,
+        )
+        self.steps, self.seconds = (self.steps[0], trained.steps), self.seconds + trained.seconds
+        return as_reranker(model, self.networks)
+
+    def _train_correction(self, split: Split, limit: Limit) -> Reranker | None:
+        settings = self._settings
         trained = train_reranker(
             Correction(settings.reranker).to(self._device),
             cases_of(split.reranker),
             cases_of(split.tuning)[:3000],
             self._encoder,
-            self._limit(1, max(settings.budget - self.seconds, 1e-3)),
+            limit,
             self._random,
             self._progress,
         )
         if trained is None:
-            self._progress.note("There are too few distinct replies to train a reranker on.")
+            self._progress.note(TOO_FEW_REPLIES)
             return None
         self.steps, self.seconds = (self.steps[0], trained.steps), self.seconds + trained.seconds
         methods = ("encode_context", "encode_response", "match")

@@ -1,18 +1,20 @@
 """What a build is asked to do, and what it reports."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rsel.errors import RselError
+from rsel.rerank.standalone.catalogue import CATALOGUE
 
 if TYPE_CHECKING:  # The command line reads this module, and `--help` should not wait for numpy.
     from rsel.evaluation.metrics import Estimate
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-RERANKERS = ("esim", "dam", "none")
+RERANKERS = (*CATALOGUE, "none")
 DEVICES = ("auto", "cpu", "cuda")
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
@@ -31,12 +33,15 @@ class Settings:
     min_count: int
 
     def __post_init__(self) -> None:
-        for name, value, known in (
-            ("reranker", self.reranker, RERANKERS),
-            ("device", self.device, DEVICES),
-        ):
-            if value not in known:
-                raise RselError(f"there is no {name} {value!r}", f"use {' or '.join(known)}.")
+        if isinstance(self.reranker, os.PathLike):  # The prefix keeps it from reading as a name.
+            object.__setattr__(self, "reranker", os.path.join(os.curdir, self.reranker))
+        if self.reranker not in RERANKERS and not os.path.isdir(self.reranker):
+            raise RselError(
+                f"there is no reranker {self.reranker!r}",
+                f"use one of {', '.join(RERANKERS)}, or a folder from `rsel train`.",
+            )
+        if self.device not in DEVICES:
+            raise RselError(f"there is no device {self.device!r}", f"use {' or '.join(DEVICES)}.")
         if min(self.seed, self.layers or 0, self.min_count - 1, *(self.steps or ())) < 0:
             raise RselError(
                 "the seed, steps or layers are negative, or min_count is under 1",

@@ -46,7 +46,7 @@ def lists():
     return [
         {
             "id": f"{filler}{topic}",
-            "context": [f"{filler} topic{topic}"],
+            "context": [{"role": "user", "content": f"{filler} topic{topic}"}],
             "candidates": answers,
             "labels": [int(i == topic) for i in range(TOPICS)],
         }

@@ -33,7 +33,8 @@ class SMN(SequentialMatcher):
             raise ValueError("SMN's filters need a length and a response_length of at least 5")
         self.sides = (length, response_length)
         self.transforms = nn.ModuleList(
-            Bilinear(hidden) if name == "segment" else nn.Identity() for name in self.channels
+            Bilinear(hidden, gain=0.25) if name == "segment" else nn.Identity()
+            for name in self.channels
         )
         self.matcher = nn.Sequential(
             nn.Conv2d(len(self.channels), filters, 3),

@@ -75,7 +75,7 @@ def fit(
             return metrics["MRR"].value if metrics else 0.0
 
         weights = [weight for weight in network.parameters() if weight.requires_grad]
-        trained = train(
+        trained: Trained[nn.Module] = train(
             network,
             [{"params": weights, "lr": settings.rate, "weight_decay": 0.01}],
             batches(len(examples.examples), settings.batch, seed),
