@@ -12,11 +12,14 @@ if TYPE_CHECKING:
     from rsel.progress import Progress
     from rsel.selection.judging import ScoredTurn
     from rsel.training.building import build
+    from rsel.training.standalone.model import Model
+    from rsel.training.standalone.training import train
     from rsel.updating.handle import Index
 
 __all__ = [
     "DataError",
     "Index",
+    "Model",
     "Progress",
     "ReadOptions",
     "RselError",
@@ -26,12 +29,14 @@ __all__ = [
     "build",
     "evaluate",
     "score",
+    "train",
 ]
 
 # Imported on first use, so that a query does not wait for what only a build needs.
 _HOMES = {
     "DataError": "rsel.errors",
     "Index": "rsel.updating.handle",
+    "Model": "rsel.training.standalone.model",
     "Progress": "rsel.progress",
     "ReadOptions": "rsel.data",
     "RselError": "rsel.errors",
@@ -41,6 +46,7 @@ _HOMES = {
     "build": "rsel.training.building",
     "evaluate": "rsel.evaluation.evaluating",
     "score": "rsel.batch.scoring",
+    "train": "rsel.training.standalone.training",
 }
 
 

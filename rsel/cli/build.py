@@ -8,7 +8,7 @@ import click
 import rsel
 from rsel.cli.common import INDEX_LOCATION, ConsoleProgress, device_option, echo_table
 from rsel.cli.reading import reading_options
-from rsel.training.settings import DEFAULT_ENCODER, RERANKERS
+from rsel.training.settings import DEFAULT_ENCODER
 
 
 def _steps(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, int] | None:
@@ -42,7 +42,13 @@ def _steps(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
     type=click.IntRange(min=0),
     help="Pretrained Transformer layers to keep and train.  [default: 0; all on a GPU]",
 )
-@click.option("--reranker", type=click.Choice(RERANKERS), default="esim", show_default=True)
+@click.option(
+    "--reranker",
+    default="esim",
+    show_default=True,
+    metavar="NAME_OR_DIR",
+    help="The second stage: a name from `rsel models`, a folder from `rsel train`, or none.",
+)
 @click.option("--from", "from_index", metavar="INDEX", help="Reuse its models and train nothing.")
 @device_option
 @click.option("--scheduler", metavar="ADDRESS", help="Encode the replies on this Dask cluster.")

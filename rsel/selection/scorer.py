@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from rsel.dialogue import Context
-from rsel.rerank.inputs import Window
-from rsel.rerank.reranker import RERANKER_GRAPHS, Reranker
+from rsel.rerank.stored import SecondStage, load_reranker, reranker_graphs, save_reranker
 from rsel.retrieval.channels import Channels, Vectors
 from rsel.retrieval.encoder import SIAMESE_GRAPHS, Encoder
 from rsel.retrieval.vocabulary import Vocabulary
@@ -36,7 +35,7 @@ class Tuning:
 @dataclass
 class Scorer:
     encoder: Encoder
-    reranker: Reranker | None = None
+    reranker: SecondStage | None = None
     meaning: Meaning = field(default_factory=Meaning)
     tuning: Tuning = field(default_factory=Tuning)
 
@@ -52,11 +51,11 @@ class Scorer:
         channels = Channels(**stored["channels"])
         names = ["sentence"]
         names += SIAMESE_GRAPHS if "learned" in channels.sizes else ()
-        names += RERANKER_GRAPHS if stored["window"] else ()
+        names += reranker_graphs(stored)
         graphs = {name: open_graph(folder / f"{name}.onnx", threads, device) for name in names}
         whitening = np.load(folder / WHITENING) if stored["whitened"] else None
         encoder = Encoder(Vocabulary.load(folder), graphs, channels, whitening, **encoder_options)
-        reranker = stored["window"] and Reranker(Window(**stored["window"]), graphs, encoder)
+        reranker = load_reranker(folder, stored, graphs, encoder)
         return cls(encoder, reranker, Meaning(**stored["meaning"]), Tuning(**stored["tuning"]))
 
     def save(self, folder: Path) -> dict[str, Any]:
@@ -67,7 +66,7 @@ class Scorer:
         return {
             "channels": asdict(self.encoder.channels),
             "whitened": self.encoder.whitening is not None,
-            "window": self.reranker and asdict(self.reranker.window),
+            **save_reranker(self.reranker, folder),
             "meaning": asdict(self.meaning),
             "tuning": asdict(self.tuning),
         }

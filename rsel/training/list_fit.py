@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rsel.progress import in_batches
-from rsel.rerank.reranker import Reranker
+from rsel.rerank.stored import SecondStage
 from rsel.retrieval.encoder import Encoder
 from rsel.training.cases import Case, Distractors
 from rsel.training.regression import fit_softmax
@@ -63,7 +63,7 @@ class HeldOutLists:
         scores = self.scores(encoder)
         return float((scores[:, 0] > scores[:, 1:].max(1)).mean())
 
-    def fit_reranker(self, encoder: Encoder, reranker: Reranker) -> float:
+    def fit_reranker(self, encoder: Encoder, reranker: SecondStage) -> float:
         """The weight of its corrections, which is 0 unless they help."""
         scores = self.scores(encoder)
         best = np.argsort(-scores, 1)[:, :RERANKED]
