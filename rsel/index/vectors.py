@@ -188,7 +188,13 @@ def _nearest(index: faiss.Index, queries: np.ndarray, count: int) -> np.ndarray:
     if isinstance(index, faiss.IndexRefine):
         length = max(index.k_factor * DEPTH, SHORTLISTS[0], 2 * count)
         parameters = faiss.IndexRefineSearchParameters(k_factor=length / count)
-    return index.search(queries, count, params=parameters)[1]
+    threads = faiss.omp_get_max_threads()  # OpenMP keeps this for each calling thread.
+    # For one query, more threads gain little, and then spin on the cores that the networks need.
+    faiss.omp_set_num_threads(min(threads, len(queries)))
+    try:
+        return index.search(queries, count, params=parameters)[1]
+    finally:
+        faiss.omp_set_num_threads(threads)
 
 
 def _blocks(vectors: np.ndarray, width: int, progress: Progress | None) -> Iterator[np.ndarray]:

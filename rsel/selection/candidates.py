@@ -9,7 +9,7 @@ from rsel.dialogue import Context
 from rsel.index.pool import Pool
 from rsel.index.vectors import VectorIndex
 from rsel.privacy import reply_key
-from rsel.retrieval.channels import Channels, Vectors, take
+from rsel.retrieval.channels import Channels, Vectors, products, take
 from rsel.selection.meaning import Meaning
 
 DEPTHS = (128, 768, 4096)
@@ -79,7 +79,7 @@ class Candidates:
         stored = self._index.vectors(rows)[:, : len(self._query)]
         self.open = np.append(self.open, ~self._alike(self._taken, self._channels.split(stored)))
         self.rows = np.append(self.rows, rows)
-        self.scores = np.append(self.scores, stored @ self._query)
+        self.scores = np.append(self.scores, products(self._query, stored))
         self._stored = np.vstack([self._stored, stored])
         return True
 

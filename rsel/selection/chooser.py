@@ -8,7 +8,7 @@ from rsel.dialogue import Context
 from rsel.index.pool import Entry, Pool
 from rsel.index.vectors import VectorIndex
 from rsel.privacy import Support
-from rsel.retrieval.channels import Vectors, take
+from rsel.retrieval.channels import Vectors, products, take
 from rsel.selection.candidates import Candidates
 from rsel.selection.scorer import Scorer
 
@@ -118,7 +118,7 @@ class Chooser:
         """For each pick: the log odds of its meaning, its lead, and its lift over the pool."""
         others = ~np.isin(self.reference_rows, found.rows[picks])
         own, picked = found.scores[picks], take(found.vectors, np.array(picks))
-        sampled = (self._stored @ query + np.log(self.reference_weights))[others]
+        sampled = (products(query, self._stored) + np.log(self.reference_weights))[others]
         logits = np.concatenate([own, sampled]).astype(np.float64)
         total = np.logaddexp.reduce(logits)
         same = self.scorer.meaning.same(picked, self.reference)[:, others]

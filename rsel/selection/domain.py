@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from rsel.dialogue import Context
+from rsel.retrieval.channels import products
 
 RAMP = 0.2
 
@@ -30,7 +31,7 @@ class Domain:
 
     def familiarity(self, question: np.ndarray) -> float:
         """1 for a familiar question, falling to 0 at RAMP below that."""
-        nearest = float((self.vectors @ question).max())
+        nearest = float(products(question, self.vectors).max())
         return min(1.0, max(0.0, 1 + (nearest - self.familiar) / RAMP))
 
 

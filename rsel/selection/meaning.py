@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsel.retrieval.channels import Vectors, unit
+from rsel.retrieval.channels import Vectors, products, unit
 
 PARAPHRASE = 0.8
 """The pretrained cosine from which two replies are taken to be wordings of one."""
@@ -47,8 +47,8 @@ class Meaning:
         """In the learned and the own channel; zero for one that the index lacks."""
         learned = own = np.zeros((1, 1), np.float32)
         if "own" in these:
-            own = these["own"] @ those["own"].T
+            own = products(these["own"], those["own"])
         if self.centre is not None:
             centre = np.array(self.centre, np.float32)
-            learned = unit(these["learned"] - centre) @ unit(those["learned"] - centre).T
+            learned = products(unit(these["learned"] - centre), unit(those["learned"] - centre))
         return learned, own
