@@ -78,7 +78,8 @@ def test_an_faq_is_matched_on_its_questions(build, tmp_path):
 
 
 def test_a_large_faq_still_finds_each_answer_with_confidence(build, tmp_path):
-    words = "parcel refund invoice password address discount photo size card gift".split()
+    words = ["parcel", "refund", "invoice", "password", "address"]
+    words += ["discount", "photo", "size", "card", "gift"]
     pairs = [
         {"question": f"{a} {b} {c} please", "answer": f"See page {n}."}
         for n, (a, b, c) in enumerate((a, b, c) for a in words for b in words for c in "xyz")
