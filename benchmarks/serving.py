@@ -235,7 +235,7 @@ def serve_usual_stack(index: Path, cache: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("index", type=click.Path(resolve_path=True, path_type=Path))
 @click.argument("conversations", type=click.Path(resolve_path=True, path_type=Path))
-@click.option("--cache", type=Path, required=True, help="Keeps the usual stack's index.")
+@click.option("--cache", type=Path, help="Run the usual stack too, and keep its index here.")
 @click.option("--seconds", default=60.0, show_default=True, help="Of load during updates.")
 @click.option("--requests", default=50_000, show_default=True, help="In all, to watch memory.")
 @click.option("--usual", is_flag=True, hidden=True)
@@ -259,13 +259,15 @@ def main(
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         other = [sys.executable, Path(__file__).resolve(), index, conversations, "--usual"]
-        with started([*other, "--cache", cache.resolve()], folder) as port:
-            theirs = speeds("usual stack", port)
+        if cache:
+            with started([*other, "--cache", cache.resolve()], folder) as port:
+                theirs = speeds("usual stack", port)
 
         copy = Path(shutil.copytree(index, folder / "index"))
         command = [RSEL, "serve", "--index", copy, "--port", "0", "--device", "cpu"]
         with started(command, folder) as port:
-            for kind, ratio in zip(traffic, speeds("rsel", port) / theirs, strict=True):
+            ours = speeds("rsel", port)
+            for kind, ratio in zip(traffic, ours / theirs, strict=True) if cache else ():
                 print(f"  {kind}: {ratio:.1f} times the usual stack's requests a second")
 
             before, end = megabytes(port), time.perf_counter() + seconds

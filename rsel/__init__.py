@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from rsel.evaluation.evaluating import evaluate
     from rsel.pipeline import Selector, Suggestion
     from rsel.progress import Progress
+    from rsel.qa.answerer import Answerer
+    from rsel.rewrite.rewriter import Rewriter
     from rsel.selection.judging import ScoredTurn
     from rsel.training.building import build
     from rsel.training.standalone.model import Model
@@ -17,11 +19,13 @@ if TYPE_CHECKING:
     from rsel.updating.handle import Index
 
 __all__ = [
+    "Answerer",
     "DataError",
     "Index",
     "Model",
     "Progress",
     "ReadOptions",
+    "Rewriter",
     "RselError",
     "ScoredTurn",
     "Selector",
@@ -34,11 +38,13 @@ __all__ = [
 
 # Imported on first use, so that a query does not wait for what only a build needs.
 _HOMES = {
+    "Answerer": "rsel.qa.answerer",
     "DataError": "rsel.errors",
     "Index": "rsel.updating.handle",
     "Model": "rsel.training.standalone.model",
     "Progress": "rsel.progress",
     "ReadOptions": "rsel.data",
+    "Rewriter": "rsel.rewrite.rewriter",
     "RselError": "rsel.errors",
     "ScoredTurn": "rsel.selection.judging",
     "Selector": "rsel.pipeline",

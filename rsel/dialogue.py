@@ -52,3 +52,11 @@ class CandidateList:
     context: Context
     candidates: tuple[str, ...]
     labels: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rewrite:
+    """A context, and its last turn in words that need no earlier one."""
+
+    context: Context
+    text: str

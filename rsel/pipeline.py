@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -22,6 +22,7 @@ from rsel.index.store import POOL, read_version
 from rsel.index.vectors import VectorIndex
 from rsel.privacy import Live, Redactor, Support
 from rsel.retrieval.channels import take
+from rsel.rewrite.rewriter import ABOUT, Rewriter
 from rsel.selection.chooser import RECALL, Chooser
 from rsel.selection.domain import Domain, has_words, last_question
 from rsel.selection.judging import Judge, ScoredTurn
@@ -57,6 +58,12 @@ class Suggestion:
     """Addresses, prices, dates and the like in it that this conversation has not mentioned."""
 
 
+def as_answer(suggestions: Sequence[Suggestion], rewrite: str | None) -> dict[str, Any]:
+    """The JSON of `rsel query` and of the server."""
+    answer = {"suggestions": list(map(asdict, suggestions))}
+    return answer if rewrite is None else {"rewrite": rewrite, **answer}
+
+
 class Selector:
     """Open one with `Selector.load`. It can be shared between threads."""
 
@@ -66,6 +73,7 @@ class Selector:
         self._manifest = manifest
         self._redactor = Redactor.from_dict(manifest["redaction"])
         self._scorer = Scorer.load(folder, manifest["models"], threads, device)
+        self._rewriter = Rewriter(folder, threads, device) if ABOUT in manifest["files"] else None
         self._domain = Domain.load(folder, manifest["familiar"])
         self._membership = Membership.load(folder)
         pool, self._statuses = apply_decisions(Pool.load(folder / POOL), folder, manifest)
@@ -109,7 +117,7 @@ class Selector:
         rerank = _reranks(stage)
         allowed = self._allowed(approved_only, where)
         original = parse_context(messages)
-        context, live = self._redact(original)
+        context, live = self._redact(self._rewritten(original))
         if not self._understands(context):
             return []
         encoder = self._scorer.encoder
@@ -138,6 +146,12 @@ class Selector:
             if confidence >= min_confidence
             for entry in [choice.entry]
         ]
+
+    def rewrite(self, messages: Sequence[Any] | Mapping[str, Any] | str) -> str | None:
+        """The last turn as `suggest` reads it. None if the index has no rewriter."""
+        if self._rewriter is None:
+            return None
+        return "".join(turn.text for turn in self._rewritten(parse_context(messages))[-1:])
 
     def rerank(
         self,
@@ -181,6 +195,9 @@ class Selector:
             raise RselError(f"where is {where!r}", 'give a dictionary, as {"queue": "billing"}.')
         matching = self._labels.matching(where, len(self._statuses))
         return matching if allowed is None else matching & allowed
+
+    def _rewritten(self, context: Context) -> Context:
+        return self._rewriter._applied(context) if self._rewriter else context
 
     def _redact(self, context: Context, names: Mapping[str, Role] = {}) -> tuple[Context, Live]:
         """The turns as the models met them in training, and the values taken out."""

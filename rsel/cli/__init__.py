@@ -14,10 +14,13 @@ COMMANDS = {
     "eval": "evaluate.evaluate",
     "inspect": "inspect.inspect",
     "models": "train.models",
+    "qa": "qa.qa",
     "query": "query.query",
     "rerank": "rerank.rerank",
+    "rewrite": "rewrite.rewrite",
     "score": "score.score",
     "serve": "serve.serve",
+    "stories": "qa.stories",
     "train": "train.train",
 }
 INDEX_COMMANDS = {

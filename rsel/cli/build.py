@@ -49,6 +49,9 @@ def _steps(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
     metavar="NAME_OR_DIR",
     help="The second stage: a name from `rsel models`, a folder from `rsel train`, or none.",
 )
+@click.option(
+    "--rewriter", metavar="DIR", help="From `rsel train`: it rewrites the last turn before recall."
+)
 @click.option("--from", "from_index", metavar="INDEX", help="Reuse its models and train nothing.")
 @device_option
 @click.option("--scheduler", metavar="ADDRESS", help="Encode the replies on this Dask cluster.")

@@ -2,14 +2,13 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import rsel
-from rsel.cli.common import device_option, index_option, printable
+from rsel.cli.common import device_option, echo_rewrite, index_option, printable, typed_lines
 from rsel.data import parse_context
 from rsel.errors import RselError
 
@@ -62,6 +61,7 @@ def chat(index: Path, device: str, **options: Any) -> None:
                 said = [{"role": "assistant", "content": reply}, {"role": "user", "content": line}]
                 suggestions = selector.suggest(messages + said, **options)
                 messages += said
+                echo_rewrite(selector.rewrite(messages), parse_context(messages))
                 reply = suggestions[0].text if suggestions else ""
                 _show(suggestions)
         except RselError as error:
@@ -70,21 +70,11 @@ def chat(index: Path, device: str, **options: Any) -> None:
 
 def _lines() -> Iterator[str]:
     if terminal := sys.stdin.isatty():
-        with suppress(ImportError):  # Windows edits lines without it.
-            import readline  # noqa: F401
         click.echo(HELP, err=True)
-    while True:
-        try:
-            line = input("\nCustomer: " if terminal else "").strip()
-        except (EOFError, KeyboardInterrupt):
-            click.echo(nl=terminal)
-            return
-        except UnicodeDecodeError:
-            raise RselError(f"the input is not {sys.stdin.encoding}", "convert it.") from None
-        if line:
-            if not (terminal or line.startswith("/")):
-                click.echo(printable(f"Customer: {line}".encode(errors="replace").decode()))
-            yield line
+    for line in typed_lines("\nCustomer: "):
+        if not (terminal or line.startswith("/")):
+            click.echo(printable(f"Customer: {line}".encode(errors="replace").decode()))
+        yield line
 
 
 def _show(suggestions: Sequence["Suggestion"]) -> None:

@@ -3,13 +3,16 @@
 import json
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from rsel.devices import DEVICES
+from rsel.dialogue import Context
+from rsel.errors import RselError
 from rsel.progress import Progress
 
 if TYPE_CHECKING:
@@ -73,6 +76,28 @@ class ConsoleProgress(Progress):
 def printable(text: str) -> str:
     """Text from the logs must not be able to command the terminal."""
     return text.translate(_CONTROLS)
+
+
+def typed_lines(prompt: str) -> Iterator[str]:
+    """The lines of the input that are not empty. Only a terminal is shown the prompt."""
+    if terminal := sys.stdin.isatty():
+        with suppress(ImportError):  # Windows edits lines without it.
+            import readline  # noqa: F401
+    while True:
+        try:
+            line = input(prompt if terminal else "").strip()
+        except (EOFError, KeyboardInterrupt):
+            click.echo(nl=terminal)
+            return
+        except UnicodeDecodeError:
+            raise RselError(f"the input is not {sys.stdin.encoding}", "convert it.") from None
+        if line:
+            yield line
+
+
+def echo_rewrite(rewrite: str | None, context: Context) -> None:
+    if rewrite and rewrite != context[-1].text:
+        click.echo(printable(f"Read as: {' '.join(rewrite.split())}"))
 
 
 def echo_json(value: object) -> None:

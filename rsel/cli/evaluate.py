@@ -9,7 +9,10 @@ import click
 import rsel
 from rsel.cli.common import ConsoleProgress, echo_json, echo_table, json_option
 from rsel.cli.reading import reading_options
-from rsel.cli.rerank import open_scorer, scorer_options
+from rsel.cli.rerank import check_choice, open_scorer, scorer_options
+from rsel.model_folder import model_name
+
+_OPENED_BY = {"rewriter": "Rewriter", "rewriter-tagger": "Rewriter", "can": "Answerer"}
 
 
 @click.command("eval")
@@ -30,19 +33,23 @@ def evaluate(
     """Measure an index or a model beside baselines.
 
     Labelled candidate lists get Rn@k, MRR, MAP and P@1. Conversations get coverage and hit@k
-    against the whole pool.
+    against the whole pool. A rewriter gets exact match, BLEU and ROUGE, and can its accuracy.
 
     \b
     Example:
       rsel eval last-week.jsonl
     """
-    scorer = open_scorer(index, model, device)
-    result = rsel.evaluate(scorer, data, progress=ConsoleProgress(), **options)
+    check_choice(model)
+    if kind := model and _OPENED_BY.get(str(model_name(model))):
+        system = getattr(rsel, kind).load(model, device=device)
+    else:
+        system = open_scorer(index, model, device)
+    result = rsel.evaluate(system, data, progress=ConsoleProgress(), **options)
     if as_json:
         echo_json(asdict(result))
         return
     if result.coverage is None:
-        click.echo(f"{result.cases:,} candidate lists.")
+        click.echo(f"{result.cases:,} {'candidate ' * (result.task == 'lists')}{result.task}.")
     else:
         click.echo(
             f"{result.cases:,} replies, of which {result.coverage.value:.1%} are in the pool "

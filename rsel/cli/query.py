@@ -1,6 +1,5 @@
 """`rsel query`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import rsel
 from rsel.cli.common import (
     device_option,
     echo_json,
+    echo_rewrite,
     index_option,
     json_option,
     printable,
@@ -57,14 +57,17 @@ def query(context: str, index: Path, device: str, as_json: bool, **options: Any)
     Example:
       echo '["My parcel has not arrived"]' | rsel query --context -
     """
+    from rsel.pipeline import as_answer
+
     selector = rsel.Selector.load(index, device=device)
     for number, turns in enumerate(read_contexts(context)):
-        suggestions = selector.suggest(turns, **options)
+        suggestions, rewrite = selector.suggest(turns, **options), selector.rewrite(turns)
         if as_json:
-            echo_json({"suggestions": [asdict(suggestion) for suggestion in suggestions]})
+            echo_json(as_answer(suggestions, rewrite))
             continue
         if number:
             click.echo()
+        echo_rewrite(rewrite, turns)
         if not suggestions:
             click.echo("No suggestion.")
         for suggestion in suggestions:

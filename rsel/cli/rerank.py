@@ -26,12 +26,15 @@ def scorer_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return index_option(model_option(device_option(command)))
 
 
+def check_choice(model: Path | None) -> None:
+    for name in ("index", "stage") if model else ():
+        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--{name} and --model do not go together: leave one out.")
+
+
 def open_scorer(index: Path, model: Path | None, device: str) -> "rsel.Selector | Model":
     if model is None:
         return rsel.Selector.load(index, device=device)
-    for name in ("index", "stage"):
-        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
-            raise click.UsageError(f"--{name} and --model do not go together: leave one out.")
     from rsel.training.standalone.model import Model
 
     return Model.load(model, device=device)
@@ -58,6 +61,7 @@ def rerank(
     Example:
       rsel rerank lists.jsonl > scores.jsonl
     """
+    check_choice(model)
     scorer = open_scorer(index, model, device)
     options: dict[str, Any] = {"stage": stage} if model is None else {}
     note = ConsoleProgress().note

@@ -8,7 +8,8 @@ import click
 
 from rsel.cli.common import ConsoleProgress, device_option, echo_json, echo_table, json_option
 from rsel.cli.reading import reading_options
-from rsel.rerank.standalone.catalogue import CATALOGUE, PRESETS
+from rsel.rerank.standalone.catalogue import PRESETS
+from rsel.training.systems import TRAINABLE
 
 
 def _settings(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -55,7 +56,7 @@ def _settings(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]
 @click.option(
     "--encoder",
     metavar="NAME",
-    help="A pretrained model, by name or folder: cross-encoder tunes it, others take its words.",
+    help="A pretrained model, by name or folder, to tune or to take word vectors from.",
 )
 @click.option(
     "--knowledge", metavar="FILE", help='For k-esim and gsmn: JSON Lines of {"key", "text"}.'
@@ -74,7 +75,8 @@ def train(
 ) -> None:
     """Train one published model by itself.
 
-    DATA is conversations or labelled candidate lists. Repeat an interrupted command to resume it.
+    DATA is conversations or labelled candidate lists; rewrites for a rewriter; stories for can.
+    Repeat an interrupted command to resume it.
 
     \b
     Example:
@@ -90,7 +92,7 @@ def train(
         echo_json({**asdict(result), "model": str(result.model)})
         return
     click.echo(f"Wrote {result.model}: {result.parameters:,} parameters, {result.steps:,} steps.")
-    click.echo("\nOn the lists that chose when to stop:")
+    click.echo("\nOn the examples that chose when to stop:")
     echo_table({model: result.evaluation})
 
 
@@ -105,7 +107,7 @@ def models(model: str | None, as_json: bool) -> None:
       rsel models smn
     """
     if model is None:
-        rows = [(name, entry.summary, entry.source) for name, entry in CATALOGUE.items()]
+        rows = [(name, entry.summary, entry.source) for name, entry in TRAINABLE.items()]
         header = ("name", "summary", "source")
         listed = [dict(zip(header, row, strict=True)) for row in rows]
         echo_json({"models": listed}) if as_json else _echo_rows([header, *rows])

@@ -4,28 +4,36 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 
 from rsel.data import ReadOptions, read_records
+from rsel.data.rewrites import read_rewrites
 from rsel.dialogue import CandidateList, Context, Conversation, Turn
 from rsel.errors import RselError
+from rsel.evaluation.answering import evaluate_answers
 from rsel.evaluation.bm25 import BM25
 from rsel.evaluation.metrics import Estimate, estimate, list_metrics
+from rsel.evaluation.rewriting import evaluate_rewrites
 from rsel.evaluation.systems import CUTS, Table, best_rows, pool_table, recent_text, stages
 from rsel.evaluation.trec import write_trec
 from rsel.pipeline import Selector
 from rsel.progress import Progress, in_batches
 from rsel.retrieval.channels import CONTEXT_TURNS, Channels
 from rsel.retrieval.encoder import Encoder
+from rsel.rewrite.rewriter import Rewriter
 from rsel.selection.scorer import Scorer
+
+if TYPE_CHECKING:
+    from rsel.qa.answerer import Answerer
 
 Location = str | os.PathLike[str]
 
 BM25_TURNS = 3
 
 
+@runtime_checkable
 class StandaloneModel(Protocol):
     """`rsel.Model`, which cannot be imported without torch."""
 
@@ -39,7 +47,7 @@ class StandaloneModel(Protocol):
 @dataclass(frozen=True)
 class Evaluation:
     task: str
-    """"lists" or "pool"."""
+    """"lists", "pool", "rewrites" or "questions"."""
     cases: int
     systems: dict[str, dict[str, Estimate]]
     """Each system's metrics, with the index's full pipeline last."""
@@ -52,7 +60,7 @@ class Evaluation:
 
 
 def evaluate(
-    selector: Selector | StandaloneModel,
+    selector: "Selector | StandaloneModel | Rewriter | Answerer",
     data: Location | Sequence[Location],
     *,
     trec: Location | None = None,
@@ -63,10 +71,21 @@ def evaluate(
     """Rank labelled candidate lists, or suggest from the whole pool at each turn of conversations.
 
     For lists, `trec` is a prefix for TREC files and `pretrained` adds the untrained encoder.
-    A `Model` has no pool, so it takes only lists.
+    A `Model` has no pool, so it takes only lists. A `Rewriter` and an `Answerer` take examples
+    like those that they were trained on.
     """
     sources = [data] if isinstance(data, str | os.PathLike) else data
-    records = list(read_records(sources, reading or ReadOptions()))
+    reading, progress = reading or ReadOptions(), progress or Progress()
+    if not isinstance(selector, Selector | StandaloneModel):
+        if trec is not None or pretrained:
+            raise RselError("--trec and --pretrained need candidate lists", "leave them out.")
+        if not isinstance(selector, Rewriter):
+            return Evaluation("questions", *evaluate_answers(selector, sources, reading, progress))
+        rewrites = read_rewrites(sources, reading)
+        return Evaluation(
+            "rewrites", len(rewrites), evaluate_rewrites(selector, rewrites, progress)
+        )
+    records = list(read_records(sources, reading))
     lists = [record for record in records if isinstance(record, CandidateList)]
     conversations = [record for record in records if isinstance(record, Conversation)]
     if lists and conversations:
@@ -77,13 +96,13 @@ def evaluate(
             "give labelled candidate lists, or use the model in `rsel index build --reranker DIR`.",
         )
     if lists or not isinstance(selector, Selector):
-        return _on_lists(selector, lists, trec, pretrained, progress or Progress())
+        return _on_lists(selector, lists, trec, pretrained, progress)
     if trec is not None or pretrained:
         raise RselError(
             "--trec and --pretrained need candidate lists, and the data holds conversations",
             "leave them out.",
         )
-    return _on_pool(selector, conversations, progress or Progress())
+    return _on_pool(selector, conversations, progress)
 
 
 def _on_lists(
@@ -151,7 +170,11 @@ def _on_pool(
         turns, _ = selector._redact(conversation.turns, conversation.names)
         for i, turn in enumerate(turns):
             if i and turn.is_reply:
-                contexts.append(turns[max(0, i - CONTEXT_TURNS) : i])
+                read = turns[:i]
+                if selector._rewriter:
+                    before = selector._rewritten(conversation.turns[:i])
+                    read, _ = selector._redact(before, conversation.names)
+                contexts.append(read[-CONTEXT_TURNS:])
                 truths.append(turn.text)
                 groups.append(number)
     if not contexts:

@@ -29,6 +29,13 @@ class Backbone(nn.Module):
             features = stage(features)
         return functional.normalize(features["sentence_embedding"].float(), dim=-1)
 
+    def states(self, words: Tensor, mask: Tensor) -> Tensor:
+        """As `forward`, before pooling: [B, L, E]."""
+        if not self.stages:
+            return words
+        features = {"inputs_embeds": words, "attention_mask": mask.long()}
+        return self.stages[0](features)["token_embeddings"]
+
 
 def load_backbone(name: str, layers: int | None = None) -> tuple[Backbone, Vocabulary]:
     """Open a model by name or folder, keeping its first `layers` Transformer layers."""

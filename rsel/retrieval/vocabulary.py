@@ -26,13 +26,13 @@ class Vocabulary:
         self._closing = np.array(marked.ids[words[-1] + 1 :], np.int64)
 
     @classmethod
-    def load(cls, folder: Path) -> "Vocabulary":
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        return cls(tokenizer, np.asarray(np.load(folder / "words.npy", mmap_mode="r")))
+    def load(cls, folder: Path, prefix: str = "") -> "Vocabulary":
+        tokenizer = Tokenizer.from_file(str(folder / f"{prefix}tokenizer.json"))
+        return cls(tokenizer, np.asarray(np.load(folder / f"{prefix}words.npy", mmap_mode="r")))
 
-    def save(self, folder: Path) -> None:
-        self.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
-        np.save(folder / "words.npy", self.table)
+    def save(self, folder: Path, prefix: str = "") -> None:
+        self.tokenizer.save(str(folder / f"{prefix}tokenizer.json"), pretty=False)
+        np.save(folder / f"{prefix}words.npy", self.table)
 
     def tokenize(self, texts: Sequence[str]) -> list[np.ndarray]:
         """Token ids of each text, without special tokens."""

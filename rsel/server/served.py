@@ -68,7 +68,7 @@ class Served:
         """For the suggestions that `Selector.suggest` made with its default options."""
         if not suggestions:
             return []
-        redacted = self._as_read(context)
+        redacted = self._as_read(self.selector._rewritten(context))
         rows = self.pool.find(np.array([parse_id(s.id) for s in suggestions], np.uint64)).tolist()
         scores = self._shortlist(redacted, Support(turn.text for turn in context))
         scores |= {row: (s.recall_score, s.score) for row, s in zip(rows, suggestions, strict=True)}

@@ -34,6 +34,7 @@ from rsel.index.vectors import VectorIndex
 from rsel.privacy import Redactor
 from rsel.progress import Progress
 from rsel.retrieval.channels import Channels, Vectors
+from rsel.rewrite.rewriter import PREFIX, rewriter_files
 from rsel.selection.scorer import Scorer
 from rsel.training.cases import FEWEST_CASES, count_cases, split_logs
 from rsel.training.settings import DEFAULT_ENCODER, BuildResult, Settings, parse_budget
@@ -63,6 +64,7 @@ def build(
     encoder: Location = DEFAULT_ENCODER,
     layers: int | None = None,
     reranker: str = "esim",
+    rewriter: Location | None = None,
     from_index: Location | None = None,
     device: str = "auto",
     scheduler: str | None = None,
@@ -95,6 +97,8 @@ def build(
         threshold.check({})
     if from_index is not None:
         check_device(device)
+    if rewriter is not None:
+        rewriter_files(Path(rewriter))
     progress, random = progress or Progress(), np.random.default_rng(seed)
     with open_cluster(scheduler, None, progress) as cluster, write_version(Path(out)) as draft:
         decisions = surviving_decisions(draft.index)
@@ -160,6 +164,8 @@ def build(
         save_decisions(decisions, draft.folder)
         sample = sample_domain(conversations, scorer.encoder, random)
         sample.save(draft.folder)
+        if rewriter is not None:
+            _place_rewriter(Path(rewriter), draft.folder)
         draft.publish(
             {
                 "built": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -181,6 +187,14 @@ def build(
         )
     first, second = (0, 0) if from_index else training["steps"]
     return BuildResult(Path(out), len(pool), (first, second), table)
+
+
+def _place_rewriter(model: Path, target: Path) -> None:
+    """In place of any that came with `from_index`."""
+    for file in target.glob(f"{PREFIX}*"):
+        file.unlink()
+    for name in rewriter_files(model):
+        shutil.copyfile(model / name, target / name)
 
 
 def _text_channels(vectors: np.ndarray, channels: Channels) -> Vectors:
@@ -205,8 +219,8 @@ def _reuse(
     index: Path, target: Path, device: str
 ) -> tuple[Scorer, Manifest, Membership, Decisions]:
     def load(folder: Path, manifest: Manifest) -> tuple[Scorer, Manifest, Membership, Decisions]:
-        for graph in folder.glob("*.onnx"):
-            shutil.copyfile(graph, target / graph.name)
+        for file in {*folder.glob("*.onnx"), *folder.glob(f"{PREFIX}*")}:
+            shutil.copyfile(file, target / file.name)
         scorer = Scorer.load(folder, manifest["models"], device=device, cached_sentences=2**18)
         decisions = load_decisions(folder, manifest)
         return scorer, manifest["training"], Membership.load(folder), decisions

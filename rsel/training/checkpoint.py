@@ -55,3 +55,9 @@ class Checkpoint:
         nn.ModuleDict(modules).load_state_dict(tensors)
         optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
         return json.loads(notes["state"])
+
+
+def save_weights(network: nn.Module, path: Path) -> None:
+    # Copies, since the format refuses weights that share memory, as cuDNN's do.
+    weights = {name: w.cpu().contiguous().clone() for name, w in network.state_dict().items()}
+    path.write_bytes(save(weights))

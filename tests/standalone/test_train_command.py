@@ -10,9 +10,9 @@ import pytest
 import toy_task
 
 import rsel
-from rsel.rerank.standalone.catalogue import CATALOGUE
 from rsel.training.standalone.model import Model
 from rsel.training.standalone.training import train
+from rsel.training.systems import TRAINABLE
 
 TINY = toy_task.SIZES["dual-encoder"]
 SETS = [part for key, value in TINY.items() for part in ("--set", f"{key}={value}")]
@@ -59,7 +59,7 @@ def test_a_budget_ends_training(toy, tmp_path):
 
 
 def test_models_lists_the_names_and_a_models_settings(cli):
-    assert [line.split()[0] for line in cli("models").stdout.splitlines()[1:]] == list(CATALOGUE)
+    assert [line.split()[0] for line in cli("models").stdout.splitlines()[1:]] == list(TRAINABLE)
     assert "last, static, dynamic or mlp" in cli("models", "smn").stdout
     assert json.loads(cli("models", "dam", "--json").stdout)["presets"]["paper"]["layers"] == 5
 

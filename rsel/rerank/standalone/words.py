@@ -4,7 +4,7 @@ import re
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -27,6 +27,11 @@ def split_words(text: str, segmented: bool = False) -> list[str]:
     """Lower-case words and punctuation marks. Chinese goes by character unless `segmented`."""
     pattern = _BY_SPACE if segmented else _BY_CHARACTER
     return re.findall(pattern, unicodedata.normalize("NFKC", text).lower())
+
+
+def find_words(text: str) -> Iterator[re.Match[str]]:
+    """Where the words are in the text as it is written."""
+    return re.finditer(_BY_CHARACTER, text)
 
 
 def count_words(texts: Iterable[str], segmented: bool) -> Counter[str]:

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from rsel.pipeline import MOST_RECALL, MOST_SUGGESTIONS, Stage, Suggestion
+from rsel.pipeline import MOST_RECALL, MOST_SUGGESTIONS, Stage, Suggestion, as_answer
 from rsel.selection.chooser import RECALL
 from rsel.server import limits
 from rsel.server.answers import answer
@@ -40,6 +40,7 @@ class Query(Selection):
 
 
 class Suggestions(BaseModel):
+    rewrite: str = Field("", description="The last turn as it was read, if there is a rewriter.")
     suggestions: list[Suggestion]
 
 
@@ -94,8 +95,9 @@ async def suggest(query: Query, service: Shared) -> Response:
 
     def compute(served: Served) -> object:
         options = query.model_dump(exclude={"messages"})
-        found = service.suggest(served, context_of(query.messages), **options)
-        return {"suggestions": list(map(asdict, found))}
+        context = context_of(query.messages)
+        found = service.suggest(served, context, **options)
+        return as_answer(found, served.selector.rewrite(context))
 
     return await service.answer(compute)
 

@@ -52,6 +52,7 @@ async def explain(body: Explain, service: Shared) -> Response:
             "messages": [{"role": turn.role, "content": turn.text} for turn in context],
             "suggestions": [asdict(suggestion) | asdict(why) for suggestion, why in explained],
             "reranked": served.reranks,
+            "rewrite": served.selector.rewrite(context),
         }
 
     return await service.answer(compute)

@@ -39,6 +39,9 @@ async function update(next, asRead = false) {
   byId("suggestions").replaceChildren(...suggestions.map((s, i) => card(s, i, answer.reranked)));
   const waiting = asked ? "No suggestion." : "They appear after a message of the customer's.";
   byId("hint").textContent = suggestions.length ? "Choose one to continue." : waiting;
+  if (asked && answer.rewrite && answer.rewrite !== answer.messages.at(-1).content) {
+    byId("messages").lastChild.append(make("div", { className: "soft" }, `Read as: ${answer.rewrite}`));
+  }
   if (asked) describeIndex();
   return true;
 }

@@ -7,19 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save
+from safetensors.torch import load_file
 from torch import nn
 
 from rsel.data import parse_context
 from rsel.devices import DEVICES
 from rsel.dialogue import Context
 from rsel.errors import RselError
+from rsel.model_folder import READER, WEIGHTS, read_description
 from rsel.rerank.models.cross_encoder import CrossEncoder
+from rsel.rerank.standalone.catalogue import CATALOGUE
 from rsel.rerank.standalone.readers import Reader, WordReader, load_reader, save_reader
 from rsel.rerank.standalone.scoring import PAIRS, score_lists
+from rsel.training.checkpoint import save_weights
 from rsel.training.compute import choose_device, tensors
 from rsel.training.standalone.assembly import architecture, word_network
-from rsel.training.standalone.folder import READER, WEIGHTS, read_description
 from rsel.training.standalone.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -44,7 +46,7 @@ class Model:
     def load(cls, folder: str | os.PathLike[str], *, device: str = "auto") -> "Model":
         """Check the files that `rsel train` wrote, and open them."""
         folder, chosen = Path(folder), torch_device(device)
-        described = read_description(folder)
+        described = read_description(folder, CATALOGUE, "a matcher of replies")
         recipe = Recipe.resolve(described["model"], described["preset"], described["settings"])
         reader = load_reader(folder / READER)
         with torch.random.fork_rng([]):
@@ -83,15 +85,10 @@ class Model:
 
     def _save(self, folder: Path) -> dict[str, Any]:
         """Write the reader and the weights, and return what `load` needs beside them."""
-        recipe, network = self._recipe, self._network
+        network = self._network
         save_reader(self._reader, folder / READER)
-        # Copies, since the format refuses weights that share memory, as cuDNN's do.
-        weights = {name: w.cpu().contiguous().clone() for name, w in network.state_dict().items()}
-        (folder / WEIGHTS).write_bytes(save(weights))
-        described = {"model": recipe.model, "preset": recipe.preset, "settings": recipe.values}
-        if isinstance(network, CrossEncoder):
-            return {**described, "transformer": architecture(network)}
-        return described
+        save_weights(network, folder / WEIGHTS)
+        return {"transformer": architecture(network)} if isinstance(network, CrossEncoder) else {}
 
 
 def torch_device(name: str) -> torch.device:

@@ -10,8 +10,10 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 from rsel.errors import RselError
 from rsel.nn.embedding import Characters
 from rsel.rerank.models import MODELS, Memory, Passages
-from rsel.rerank.standalone.catalogue import CATALOGUE, CROSS_ENCODER, PRESETS
+from rsel.rerank.standalone.catalogue import CROSS_ENCODER, PRESETS
 from rsel.rerank.standalone.readers import Layout
+from rsel.rewrite.rewriter import REWRITERS
+from rsel.training.systems import SYSTEMS, TRAINABLE
 
 T = TypeVar("T")
 
@@ -49,7 +51,8 @@ class Training:
 
 
 _LEAST = {"candidates": 2, "dropout": 0, "margin": 0, "rate": 0}
-_BELOW = {"dropout": 1, "rate": 1}
+_LEAST |= {"complete": 0, "connectors": 0, "encoder_rate": 0}
+_BELOW = {"dropout": 1, "rate": 1, "complete": 1, "encoder_rate": 1}
 
 
 @dataclass(frozen=True)
@@ -65,29 +68,33 @@ class Recipe:
         if preset not in PRESETS:
             raise RselError(f"there is no preset {preset!r}", f"use {' or '.join(PRESETS)}.")
         values = {key: parameter.default for key, parameter in known.items()}
-        values |= getattr(CATALOGUE[model], preset)
+        values |= getattr(TRAINABLE[model], preset)
         for key, value in changes.items():
             if key not in known:
                 raise RselError(
                     f"{model} has no setting {key!r}", f"use one of {', '.join(known)}."
                 )
             values[key] = _parse(model, key, value, known[key].annotation)
-        if values["loss"] == "disagreement" and values.get("views") != "both":
+        if values.get("loss") == "disagreement" and values.get("views") != "both":
             raise RselError(
                 "the disagreement loss needs multi-view with both its views",
                 "use pointwise, hinge or listwise.",
             )
         if model == "dam" and values["response_length"] > values["length"]:
             raise RselError("DAM's images are square", "keep response_length within length.")
+        if model in REWRITERS and values["width"] % math.lcm(2, values["heads"]):
+            raise RselError("width is not a multiple of 2 and of heads", "change one of them.")
         return cls(model, preset, values)
 
     def changed(self, **changes: Any) -> "Recipe":
         return Recipe(self.model, self.preset, self.values | changes)
 
-    def part(self, kind: type[T]) -> T:
-        """Build a dataclass or a model from the settings that it names."""
+    def part(self, kind: type[T], *arguments: Any) -> T:
+        """Build a dataclass or a model from `arguments` and the settings that it names."""
         names = inspect.signature(kind).parameters
-        return kind(**{name: self.values[name] for name in names if name in self.values})
+        return kind(
+            *arguments, **{name: self.values[name] for name in names if name in self.values}
+        )
 
 
 def describe(model: str) -> dict[str, str]:
@@ -104,8 +111,12 @@ def show(value: object) -> str:
 
 def _parameters(model: str) -> dict[str, inspect.Parameter]:
     """A model's own settings are its constructor's arguments. The shared ones follow."""
-    if model not in CATALOGUE:
-        raise RselError(f"there is no model {model!r}", f"use one of {', '.join(CATALOGUE)}.")
+    if model not in TRAINABLE:
+        raise RselError(f"there is no model {model!r}", f"use one of {', '.join(TRAINABLE)}.")
+    if model in SYSTEMS:
+        classes = SYSTEMS[model].trainer().SETTINGS
+        arguments = (p for kind in classes for p in inspect.signature(kind).parameters.values())
+        return {p.name: p for p in arguments if p.default is not p.empty}
     groups: list[type] = [Pretrained, Layout, Training]
     unused = {"hint_features", "entries", "entry_length", "segmented"}
     if model != CROSS_ENCODER:
@@ -135,7 +146,8 @@ def _parse(model: str, key: str, value: object, kind: Any) -> Any:
 
 
 def _least(model: str, key: str) -> int:
-    return 0 if key == "layers" and model in ("dam", CROSS_ENCODER) else _LEAST.get(key, 1)
+    any_depth = key == "layers" and model in ("dam", CROSS_ENCODER, "rewriter-tagger")
+    return 0 if any_depth else _LEAST.get(key, 1)
 
 
 def _takes(model: str, key: str, kind: Any) -> str:

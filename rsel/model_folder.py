@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,8 +26,8 @@ _MARK, _LOCK = "rsel_model_format", "lock"
 _REPAIR = "restore the folder from a backup, or train the model again."
 
 
-def read_description(folder: Path) -> dict[str, Any]:
-    """Check the folder's format and files."""
+def read_description(folder: Path, models: Container[str], kind: str) -> dict[str, Any]:
+    """Check the folder's format and files, and that it holds one of `models`, called `kind`."""
     if not (folder / DESCRIPTION).is_file():
         raise RselError(
             f"there is no model at {folder}: it has no {DESCRIPTION}",
@@ -45,10 +45,27 @@ def read_description(folder: Path) -> dict[str, Any]:
         intact = False
     if not intact:
         raise RselError(f"{folder / DESCRIPTION} is damaged or is not rsel's", _REPAIR)
+    if description["model"] not in models:
+        raise RselError(
+            f"{folder} holds the model {description['model']!r}, which is not {kind}",
+            "give the folder of one. `rsel models` lists what each model does.",
+        )
     for name, expected in description["files"].items():
         if not (folder / name).is_file() or checksum(folder / name) != expected:
             raise RselError(f"{folder / name} is missing or altered", _REPAIR)
     return description
+
+
+def model_name(folder: Path) -> str | None:
+    """Which model a folder claims to hold. `read_description` explains one that does not say."""
+    return _claimed(folder).get("model")
+
+
+def _claimed(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / DESCRIPTION).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 @contextmanager
@@ -79,15 +96,18 @@ def workspace(out: Path) -> Iterator[Path]:
                 out.rmdir()
 
 
-def publish(folder: Path, description: Mapping[str, Any]) -> None:
+def publish(folder: Path, description: Mapping[str, Any], names: Sequence[str]) -> None:
     """Move a workspace's finished files up. The checkpoint goes last, for a rerun to finish."""
-    files = {name: checksum(folder / name) for name in (READER, WEIGHTS)}
+    files = {name: checksum(folder / name) for name in names}
     described = {_MARK: FORMAT, **description, "files": files}
     described["checksum"] = _own_checksum(described)
     (folder / DESCRIPTION).write_text(json.dumps(described, indent=2) + "\n", encoding="ascii")
-    for name in (DESCRIPTION, READER, WEIGHTS, CURVE):
+    earlier = _claimed(folder.parent).get("files", ())
+    stale = [file for file in folder.parent.iterdir() if file.name in {*earlier} - {*names}]
+    for name in (DESCRIPTION, *names, CURVE):
         os.replace(folder / name, folder.parent / name)
-    (folder / CHECKPOINT).unlink(missing_ok=True)
+    for file in (*stale, folder / CHECKPOINT):
+        file.unlink(missing_ok=True)
 
 
 def checksum(path: Path) -> str:

@@ -1,0 +1,75 @@
+"""Turns with their self-contained rewrites, as JSON or as tab-separated lines."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from rsel.data.contexts import parse_context
+from rsel.data.json_values import json_values
+from rsel.data.options import DEFAULTS, ReadOptions
+from rsel.data.read import Sources
+from rsel.data.report import FileReport
+from rsel.data.scan import Scan
+from rsel.data.source import Source, encoding_of, located
+from rsel.data.text import clean
+from rsel.data.values import keyword
+from rsel.dialogue import Rewrite
+from rsel.errors import RselError
+
+_SHAPES = (
+    'write each line as {"context": [...], "rewrite": "..."}, or as the earlier turns, the turn '
+    "and its rewrite with tabs between them."
+)
+_JSON = re.compile(r"[\s\[]*\{")
+_TARGETS = ("rewrite", "rewritten", "target")
+
+
+def read_rewrites(sources: Sources, options: ReadOptions = DEFAULTS) -> list[Rewrite]:
+    found: list[Rewrite] = []
+    for name in map(str, sources):
+        with located(name) as source:
+            scan = Scan(options, file=FileReport(source.name))
+            rows = list(_read(source, scan))
+            if not rows:
+                raise scan.error(None, "found no rewrite", _SHAPES)
+            found += rows
+    return found
+
+
+def _read(source: Source, scan: Scan) -> Iterator[Rewrite]:
+    head = source.head()
+    scan.file.encoding = encoding_of(head, scan.options.encoding)
+    is_json = _JSON.match(head.decode(scan.file.encoding, "replace"))
+    values = json_values(source, scan, _is_example) if is_json else source.lines(scan)
+    for line, value in values:
+        try:
+            context, rewrite = _from_json(value) if is_json else _from_cells(value)
+            if not is_json and keyword(rewrite) in _TARGETS:  # A header.
+                continue
+            turns, rewrite = parse_context(context, scan.options), clean(rewrite)
+            if not (turns and rewrite):
+                raise RselError("the context or the rewrite is empty", "complete or remove it.")
+        except RselError as fault:
+            scan.bad(line, fault)
+        else:
+            yield Rewrite(turns, rewrite)
+
+
+def _is_example(key: str, value: Any) -> bool:
+    return isinstance(value, dict) and any(keyword(name) in _TARGETS for name in value)
+
+
+def _from_json(value: Any) -> tuple[object, str]:
+    fields = value.items() if isinstance(value, dict) else ()
+    rewrite = next((text for name, text in fields if keyword(name) in _TARGETS), None)
+    if not isinstance(rewrite, str):
+        raise RselError('the record has no text under "rewrite"', _SHAPES)
+    return value, rewrite
+
+
+def _from_cells(line: str) -> tuple[object, str]:
+    """The published corpus has two tabs between cells, so an empty cell counts for nothing."""
+    cells = [cell for cell in line.split("\t") if cell.strip()]
+    if len(cells) < 3 and not (len(cells) == 2 and line.lstrip(" ").startswith("\t")):
+        raise RselError("the line lacks an earlier turn, a turn or a rewrite", _SHAPES)
+    return cells[:-1], cells[-1]

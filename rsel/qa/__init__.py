@@ -1,0 +1,1 @@
+"""Questions about a story, answered by CAN, which asks back when one is ambiguous."""

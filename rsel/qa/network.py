@@ -1,0 +1,168 @@
+"""CAN, the context-aware attention network (Li, Min, Ge and Kadav, KDD 2017).
+
+Shapes: B questions, N sentences of a story, S distinct texts of a batch, L words of a text,
+K words written, H the width of embeddings and states, V words that can be written.
+"""
+
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from rsel.nn.masking import filled, masked_mean, masked_softmax
+from rsel.nn.recurrent import Recurrent
+from rsel.qa.vocabulary import ANSWERED, ASKED, PAD, START, UNKNOWN
+
+WordAttention = Literal["context", "question", "uniform"]
+Feedback = Literal["attention", "decoder", "none"]
+
+
+class Reading(NamedTuple):
+    """A story as read for one question. Feedback changes none of it."""
+
+    u: Tensor  # [B, H]
+    s: Tensor  # [B, N, H]
+    alpha: Tensor  # [B, N, L]
+    mask: Tensor  # [B, N]
+
+
+class CAN(nn.Module):
+    """`word_attention`: "question" leaves the state of the sentence before out of it.
+
+    `feedback`: "attention" is the paper's, where it only moves the attention over sentences.
+    With "decoder" it is also added to the decoder's input. With "none" the model never asks.
+    """
+
+    def __init__(
+        self,
+        words: int,
+        written: int,
+        width: int = 64,
+        word_attention: WordAttention = "context",
+        feedback: Feedback = "decoder",
+        dropout: float = 0.1,
+    ) -> None:
+        super().__init__()
+        self.word_attention, self.feedback = word_attention, feedback
+        self.embed = nn.Embedding(words, width, padding_idx=PAD)
+        self.drop = nn.Dropout(dropout)
+        self.gru_w = Recurrent(width, width, "gru")
+        self.v = nn.Linear(width, 1, bias=False)
+        self.w_q = nn.Linear(width, width)
+        if word_attention != "uniform":
+            self.w_eh, self.w_ee = nn.Linear(width, width), nn.Linear(width, width)
+        if word_attention == "context":
+            self.w_es = nn.Linear(width, width, bias=False)
+        self.gru_s = nn.GRUCell(width, width)
+        if feedback != "none":
+            self.w_f = nn.Linear(width, width)
+        self.gru_d = nn.GRU(2 * width, width, batch_first=True)
+        self.w_o = nn.Linear(width, written)
+        self._start_matching()
+
+    def read(self, texts: Tensor, story: Tensor, question: Tensor) -> Reading:
+        """`texts` [S, L] holds word ids; `story` [B, N] and `question` [B] are rows of it."""
+        states, real = self._encode(texts), texts != PAD  # [S, L, H], [S, L]
+
+        # The question
+        g = states.index_select(0, question)  # [B, L, H]
+        gamma = masked_softmax(self.v(g).squeeze(-1), real[question])
+        u = self.w_q(_weighted(gamma, g))
+
+        # The sentences, in order
+        def by_sentence(table: Tensor) -> Tensor:  # [S, ...] -> [N, B, ...]
+            return table.index_select(0, story.T.flatten()).unflatten(0, story.T.shape)
+
+        uniform = self.word_attention == "uniform"
+        hs, masks = by_sentence(states), by_sentence(real)
+        keys, present = hs if uniform else by_sentence(self.w_eh(states)), filled(masks)
+        s, all_s, all_alpha = torch.zeros_like(u), [], []
+        for h, key, mask, here in zip(hs, keys, masks, present.unsqueeze(-1), strict=True):
+            alpha = masked_softmax(self._score_words(key, s, u), mask)  # [B, L]
+            s = torch.where(here, self.gru_s(_weighted(alpha, h), s), s)
+            all_s.append(s)
+            all_alpha.append(alpha)
+        return Reading(u, torch.stack(all_s, 1), torch.stack(all_alpha, 1), present.T)
+
+    def attend(self, reading: Reading, feedback: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The decoder's input [B, H] and β [B, N]. A row of `feedback` [B, L] may be empty."""
+        u = query = reading.u
+        if feedback is not None and self.feedback != "none":
+            real = feedback != PAD
+            rho = self.w_f(masked_mean(self._encode(feedback), real)).tanh()
+            query = u + rho * filled(real).unsqueeze(-1)  # No feedback is zero, not tanh(b).
+        beta = masked_softmax(_matches(reading.s, query), reading.mask)
+        m = _weighted(beta, reading.s)
+        return m + (query if self.feedback == "decoder" else u), beta
+
+    def decode(self, summary: Tensor, target: Tensor) -> Tensor:
+        """Logits [B, K, V] for each word of `target` [B, K], given those before it."""
+        previous = nn.functional.pad(target[:, :-1], (1, 0), value=START)
+        return self._step(summary, previous, None)[0]
+
+    def write(self, summary: Tensor, longest: int, answering: int | None = None) -> Tensor:
+        """Greedy ids [B, K], with an end symbol in each row that ends within `longest` words.
+
+        With `answering`, only ids below it are written, and never a question.
+        """
+        barred = torch.zeros(self.w_o.out_features, dtype=torch.bool, device=summary.device)
+        barred[:ANSWERED] = True
+        if answering is not None:
+            barred[ASKED] = barred[answering:] = True
+        first = barred.clone()
+        first[[ANSWERED, ASKED]] = True
+        word = torch.full((len(summary), 1), START, device=summary.device)
+        z, written, ended = None, [], torch.zeros_like(word, dtype=torch.bool)
+        for place in range(longest + 1):
+            logits, z = self._step(summary, word, z)
+            word = logits.masked_fill(barred if place else first, -torch.inf).argmax(-1)
+            written.append(word)
+            ended = ended | (word == ANSWERED) | (word == ASKED)
+            if ended.all():
+                break
+        return torch.cat(written, 1)
+
+    @torch.no_grad()
+    def _start_matching(self) -> None:
+        """Start so that a sentence matches a question that shares its words, and a later one more.
+
+        The paper has no such start.
+        """
+        width = self.embed.embedding_dim
+        clocks = width // 8  # Units of `s` that grow with each sentence.
+        self.embed.weight[UNKNOWN] = 0
+        nn.init.normal_(self.gru_w.rightward.weight_ih_l0, std=width**-0.5)
+        nn.init.eye_(self.w_q.weight)
+        if self.feedback != "none":
+            nn.init.eye_(self.w_f.weight)
+        _, keep, new = self.gru_s.bias_ih.chunk(3)
+        weights = nn.init.eye_(self.gru_s.weight_ih[2 * width :]).mul_(2)
+        keep.fill_(-2)
+        keep[:clocks], new[:clocks], weights[:clocks] = 2, 2, 0
+        self.w_q.weight[:clocks] = 0
+        self.w_q.bias[:clocks] = 0.3
+
+    def _encode(self, ids: Tensor) -> Tensor:
+        return self.gru_w(self.drop(self.embed(ids)), ids != PAD)
+
+    def _score_words(self, key: Tensor, s: Tensor, u: Tensor) -> Tensor:
+        if self.word_attention == "uniform":
+            return key.new_zeros(key.shape[:-1])
+        if self.word_attention == "context":
+            key = key + self.w_es(s).unsqueeze(1)
+        return _matches(self.w_ee(key.tanh()).sigmoid(), u)
+
+    def _step(self, summary: Tensor, previous: Tensor, z: Tensor | None) -> tuple[Tensor, Tensor]:
+        repeated = self.drop(summary).unsqueeze(1).expand(-1, previous.size(1), -1)
+        states, z = self.gru_d(torch.cat([repeated, self.embed(previous)], -1), z)
+        return self.w_o(states), z
+
+
+def _matches(states: Tensor, query: Tensor) -> Tensor:
+    """[B, T, H], [B, H] -> [B, T]."""
+    return (states * query.unsqueeze(1)).sum(-1)
+
+
+def _weighted(weights: Tensor, states: Tensor) -> Tensor:
+    """[B, T], [B, T, H] -> [B, H]."""
+    return (weights.unsqueeze(-1) * states).sum(1)

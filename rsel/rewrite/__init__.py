@@ -1,0 +1,1 @@
+"""Rewrites the latest turn of a conversation so that it stands alone."""

@@ -1,0 +1,135 @@
+"""Decodes the Transformer rewriter: the input is encoded once, and each step reads one word."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rsel.rerank.standalone.words import FIRST_WORD
+from rsel.retrieval.vocabulary import pad
+from rsel.rewrite.source import Reader, Source, Word
+from rsel.runtime import Graph
+
+FLOOR = 1e-12
+LONGEST_RUN = 4
+MARKS = 4 * (LONGEST_RUN + 1)
+
+
+class Proposal(NamedTuple):
+    places: list[int | Word]
+    gain: float
+    """Its log probability, less that of leaving the turn as it is."""
+
+
+class Trace(NamedTuple):
+    """How the output so far lies over the source, as [..., S] arrays."""
+
+    runs: np.ndarray
+    """How many of the output's last words end at this place."""
+    used: np.ndarray
+
+    @classmethod
+    def opening(cls, source: Source) -> "Trace":
+        before_turn = np.arange(len(source.ids)) == source.start - 1
+        return cls(before_turn.astype(np.int64), before_turn)
+
+    def after(self, matches: np.ndarray) -> "Trace":
+        runs = matches * np.minimum(1 + np.roll(self.runs, 1, -1), LONGEST_RUN)
+        return Trace(runs, self.used | matches)
+
+    def marks(self) -> np.ndarray:
+        """For each place: the run that it would go on, and if it or the word before was used."""
+        return 4 * np.roll(self.runs, 1, -1) + 2 * np.roll(self.used, 1, -1) + self.used
+
+
+def forced(
+    reader: Reader, sources: Sequence[Source], targets: Sequence[Sequence[int]]
+) -> dict[str, np.ndarray]:
+    """The decoder's inputs for known outputs, which are given as ids without the end."""
+    steps, width = 1 + max(map(len, targets)), max(len(source.ids) for source in sources)
+    runs, marks = np.zeros((2, len(sources), steps, width), np.int64)
+    previous = np.zeros((len(sources), steps), np.int64)
+    for row, (source, target) in enumerate(zip(sources, targets, strict=True)):
+        traces, size = [Trace.opening(source)], len(source.ids)
+        for word in target:
+            traces.append(traces[-1].after(source.ids == word))
+        trace = Trace(*map(np.stack, zip(*traces, strict=True)))
+        runs[row, : len(traces), :size] = trace.runs
+        marks[row, : len(traces), :size] = trace.marks()
+        previous[row, : len(traces)] = _embedded(reader, source)[[reader.end, *target]]
+    wanted, _ = pad([np.array([*target, reader.end]) for target in targets])
+    return {"previous": previous, "runs": runs, "marks": marks, "targets": wanted}
+
+
+def _embedded(reader: Reader, source: Source) -> np.ndarray:
+    """For each id that an output can have, its row in the word table."""
+    return np.append(np.arange(reader.lexicon.size), reader.lexicon.ids(source.numbers))
+
+
+class BeamSearch:
+    def __init__(self, reader: Reader, graphs: Mapping[str, Graph], beam: int) -> None:
+        self._reader, self._graphs, self.beam = reader, graphs, beam
+
+    def __call__(self, source: Source) -> Proposal:
+        inputs = self._reader.arrays([source])
+        memory, cross, cache = self._graphs["rewriter"](**inputs)
+        inputs |= {"memory": memory, "cross": cross}
+        score, output, places = self._search(source, inputs, cache)
+        turn = source.ids[source.start : -1].tolist()
+        if output in ([], turn):
+            return Proposal([], 0.0)
+        steps = forced(self._reader, [source], [turn])
+        pointers, generated, _ = self._graphs["rewriter_step"](**inputs, **steps, cache=cache)
+        chances = self._by_word(source, pointers[0], generated[0])
+        kept = np.log(chances[np.arange(len(chances)), steps["targets"][0]] + FLOOR).sum()
+        return Proposal(places, score - float(kept))
+
+    def _search(
+        self, source: Source, inputs: dict[str, np.ndarray], cache: np.ndarray
+    ) -> tuple[float, list[int], list[int | Word]]:
+        end, table = self._reader.end, _embedded(self._reader, source)
+        trace = Trace(*(part[None] for part in Trace.opening(source)))
+        scores, words = np.zeros(1), np.array([end])
+        outputs: list[tuple[list[int], list[int | Word]]] = [([], [])]
+        best: tuple[float, list[int], list[int | Word]] = (-np.inf, [], [])
+        for _ in range(2 * self._reader.window.length):
+            pointers, generated, cache = self._graphs["rewriter_step"](
+                **inputs,
+                previous=table[words, None],
+                runs=trace.runs[:, None],
+                marks=trace.marks()[:, None],
+                cache=cache,
+            )
+            chances = self._by_word(source, pointers[:, 0], generated[:, 0])
+            rows, words = np.nonzero(chances > FLOOR)
+            totals = scores[rows] + np.log(chances[rows, words])
+            order = np.argsort(-totals, kind="stable")[: self.beam]
+            for i in order[words[order] == end]:
+                if totals[i] > best[0]:
+                    best = (float(totals[i]), *outputs[int(rows[i])])
+            # A score only falls, so what is behind the best finished output cannot overtake it.
+            order = order[(words[order] != end) & (totals[order] > best[0])]
+            if not len(order):
+                break
+            rows, words, scores = rows[order], words[order], totals[order]
+            trace = Trace(trace.runs[rows], trace.used[rows]).after(source.ids == words[:, None])
+            outputs = [
+                ([*outputs[r][0], word], [*outputs[r][1], self._place(word, run, pointers[r, 0])])
+                for r, word, run in zip(rows, words.tolist(), trace.runs, strict=True)
+            ]
+            cache = cache[:, :, rows]
+        return best
+
+    def _place(self, word: int, runs: np.ndarray, pointer: np.ndarray) -> int | Word:
+        """Of a word's places, the one that goes on the longest run gives it the right spelling."""
+        if runs.any():
+            return int((runs + pointer).argmax())
+        key = self._reader.lexicon.words[word - FIRST_WORD]
+        return Word(key, key, " " * key.isalnum())
+
+    def _by_word(self, source: Source, pointers: np.ndarray, generated: np.ndarray) -> np.ndarray:
+        """[K, S] and [K, V] -> the probability of each id."""
+        chances = np.zeros((len(pointers), self._reader.lexicon.size + len(source.numbers)))
+        chances[:, : generated.shape[1]] = generated
+        np.add.at(chances.T, source.ids, pointers.T)
+        return chances

@@ -1,0 +1,94 @@
+"""`rsel.Rewriter`: either rewriter, opened without torch."""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from rsel.data import parse_context
+from rsel.devices import check_device
+from rsel.dialogue import Context
+from rsel.model_folder import read_description
+from rsel.retrieval.vocabulary import Vocabulary
+from rsel.rewrite.beam import BeamSearch, Proposal
+from rsel.rewrite.edits import Tagging
+from rsel.rewrite.source import Reader, Source, Window, keys_of
+from rsel.runtime import Cache, open_graph
+
+TRANSFORMER, TAGGER = REWRITERS = ("rewriter", "rewriter-tagger")
+PREFIX = "rewriter"
+"""Of all its files, so that they can lie among an index's."""
+ABOUT = f"{PREFIX}.json"
+
+
+class Rewriter:
+    """Open one with `Rewriter.load`. It can be shared between threads."""
+
+    def __init__(self, folder: Path, threads: int | None = None, device: str = "cpu") -> None:
+        about = json.loads((folder / ABOUT).read_bytes())
+        self.name: str = about["model"]
+        self._reader = Reader(Window(**about["window"]), about["words"], about["connectors"])
+        self._margin = about["margin"]
+        paths = folder.glob(f"{PREFIX}*.onnx")
+        graphs = {path.stem: open_graph(path, threads, device) for path in paths}
+        self._propose: Callable[[Source], Proposal] = (
+            BeamSearch(self._reader, graphs, about["beam"])
+            if self.name == TRANSFORMER
+            else Tagging(self._reader, graphs, Vocabulary.load(folder, f"{PREFIX}_"))
+        )
+        self._recent: Cache[tuple[str, ...], str] = Cache(
+            lambda contexts: list(map(self._text, contexts)), 64
+        )
+
+    @classmethod
+    def load(
+        cls, folder: str | os.PathLike[str], *, threads: int | None = None, device: str = "auto"
+    ) -> "Rewriter":
+        """Check the files that `rsel train` wrote, and open them."""
+        check_device(device)
+        rewriter_files(Path(folder))
+        return cls(Path(folder), threads, device)
+
+    def rewrite(self, messages: Sequence[Any] | Mapping[str, Any] | str) -> str:
+        """The last turn in words that need no earlier one. A complete turn comes back as it is.
+
+        `messages` is as for `Selector.suggest`.
+        """
+        return self._text(texts_of(parse_context(messages)))
+
+    def _applied(self, context: Context) -> Context:
+        """The context as an index reads it. Only the customer's turn is rewritten."""
+        if not context or context[-1].role != "user":
+            return context
+        (text,) = self._recent([texts_of(context)])
+        return (*context[:-1], replace(context[-1], text=text))
+
+    def _text(self, texts: Sequence[str]) -> str:
+        text, gain = self._proposal(texts)
+        return text if gain > self._margin else "".join(texts[-1:])
+
+    def _proposal(self, texts: Sequence[str]) -> tuple[str, float]:
+        """The best change, and by how much it is more likely than none. The gain of none is 0."""
+        source = self._reader.read(texts) if len(texts) > 1 else None
+        if source is None:
+            return "", 0.0
+        places, gain = self._propose(source)
+        text = source.render(places)
+        return text, gain if text and keys_of(text) != source.turn else 0.0
+
+
+def texts_of(context: Context) -> tuple[str, ...]:
+    return tuple(turn.text for turn in context)
+
+
+def rewriter_files(folder: Path) -> list[str]:
+    """Of a model folder, checked."""
+    return list(read_description(folder, REWRITERS, "a rewriter")["files"])
+
+
+def describe(folder: Path, model: str, reader: Reader, beam: int, margin: float) -> None:
+    about = {"model": model, "window": asdict(reader.window), "beam": beam, "margin": margin}
+    about |= {"connectors": reader.connectors, "words": reader.lexicon.words}
+    (folder / ABOUT).write_text(json.dumps(about), encoding="ascii")

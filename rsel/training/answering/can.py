@@ -1,0 +1,151 @@
+"""`rsel train can`: from stories and questions to a model folder."""
+
+import hashlib
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from rsel.data.stories import Example, Location, read_examples
+from rsel.data.values import listed
+from rsel.errors import RselError
+from rsel.evaluation.answering import measure
+from rsel.model_folder import READER, WEIGHTS
+from rsel.progress import in_batches
+from rsel.qa.answerer import Answerer
+from rsel.qa.batching import Batcher
+from rsel.qa.network import CAN, Reading
+from rsel.qa.vocabulary import ANSWERED, ASKED, PAD, Vocabulary
+from rsel.training.checkpoint import save_weights
+from rsel.training.job import Job, TrainResult
+from rsel.training.loop import train
+
+HELD_OUT, MOST_HELD_OUT = 0.1, 1000
+DECAY = 0.1
+CHECK_EVERY = (250, 1000)
+"""Quality is checked once a pass over the examples, within these numbers of steps."""
+POOL = 8
+"""So many batches are drawn together and sorted by length, which saves most of the padding."""
+
+
+@dataclass(frozen=True)
+class Learning:
+    task: str = "all"
+    """Which tasks of the data to learn, with commas between them."""
+    batch: int = 32
+    rate: float = 5e-3
+
+
+SETTINGS = (CAN, Learning)
+
+
+def fit(job: Job) -> TrainResult:
+    learning = job.recipe.part(Learning)
+    named = [task.strip() for task in learning.task.casefold().split(",")]
+    tasks = [] if named == ["all"] else named
+    examples = _read(job.data, tasks, job)
+    if job.dev is None:
+        examples, held = hold_out(examples, job.seed)
+    else:
+        held = _read(job.dev, tasks, job)
+    job.progress.note(f"{len(examples):,} questions to learn, {len(held):,} to stop on.")
+
+    vocabulary = Vocabulary.of([*examples, *held])
+    torch.manual_seed(job.seed)
+    network = job.recipe.part(CAN, len(vocabulary), vocabulary.writing).to(job.device)
+    teacher = Teacher(vocabulary, job.device)
+    digest = hashlib.sha256(ascii((examples, held)).encode()).hexdigest()
+    limit, on_check = job.start(digest, "probability")
+    trained = train(
+        network,
+        [{"params": list(network.parameters()), "lr": learning.rate, "weight_decay": DECAY}],
+        _batches(examples, learning.batch, job.seed),
+        lambda batch: teacher.losses(network, batch).mean(),
+        lambda model: teacher.quality(model, held),
+        min(max(len(examples) // learning.batch, CHECK_EVERY[0]), CHECK_EVERY[1]),
+        limit,
+        "Training can",
+        job.progress,
+        on_check,
+    )
+
+    vocabulary.save(job.folder / READER)
+    save_weights(trained.model, job.folder / WEIGHTS)
+    evaluation = measure(Answerer(trained.model, vocabulary), held)[Answerer.name]
+    return job.finish(trained, evaluation, (READER, WEIGHTS), {"tasks": tasks})
+
+
+class Teacher:
+    """Scores a network by how likely it is to write what the examples do."""
+
+    def __init__(self, vocabulary: Vocabulary, device: torch.device) -> None:
+        self._vocabulary, self._batcher = vocabulary, Batcher(vocabulary, device)
+
+    def losses(self, network: CAN, batch: Sequence[Example]) -> Tensor:
+        """[B]: the loss of the answer, with any feedback, plus that of any clarifying question."""
+        batcher, target = self._batcher, self._vocabulary.target
+        reading = network.read(
+            *batcher.inputs([e.story for e in batch], [e.question for e in batch])
+        )
+        asking = [row for row, e in enumerate(batch) if e.feedback and network.feedback != "none"]
+        rows = batcher.padded([[*range(len(batch)), *asking]])[0]
+        feedback = None
+        if asking:
+            reading = Reading(*(part.index_select(0, rows) for part in reading))
+            feedback = batcher.texts([e.feedback for e in batch] + [""] * len(asking))
+        targets = batcher.padded(
+            [target(example.answer, ANSWERED) for example in batch]
+            + [target(batch[row].clarification, ASKED) for row in asking]
+        )
+        logits = network.decode(network.attend(reading, feedback)[0], targets)
+        losses = nn.functional.cross_entropy(
+            logits.transpose(1, 2), targets, ignore_index=PAD, reduction="none"
+        ).sum(1)
+        return losses.new_zeros(len(batch)).index_add(0, rows, losses)
+
+    @torch.no_grad()
+    def quality(self, network: CAN, examples: Sequence[Example]) -> float:
+        """The mean probability of the right exchange, which rises before accuracy does.
+
+        It is rounded so that training ends when little is left to gain.
+        """
+        ordered = sorted(examples, key=lambda example: len(example.story))
+        losses = torch.cat([self.losses(network, batch) for batch in in_batches(ordered, 128)])
+        return round(float(losses.neg().exp().mean()), 3)
+
+
+def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
+    """Examples to learn and examples to stop on. The questions of one story stay together."""
+    stories: dict[tuple[str, ...], list[Example]] = {}
+    for example in examples:
+        stories.setdefault(example.opening, []).append(example)
+    if len(stories) < 2:
+        raise RselError(
+            "the data has one story, which leaves none to stop on", "give more, or give --dev."
+        )
+    groups, held = list(stories.values()), list[Example]()
+    random.Random(seed).shuffle(groups)
+    while len(groups) > 1 and len(held) < min(HELD_OUT * len(examples), MOST_HELD_OUT):
+        held += groups.pop()
+    return [example for group in groups for example in group], held
+
+
+def _read(data: Sequence[Location], tasks: Sequence[str], job: Job) -> list[Example]:
+    examples = read_examples(data, job.reading, job.progress)
+    present = dict.fromkeys(example.task for example in examples)
+    if missing := [task for task in tasks if task not in present]:
+        raise RselError(
+            f"the data has no task {missing[0]!r}",
+            f"leave the setting out, or use one that it has: {listed(filter(None, present))}.",
+        )
+    return [example for example in examples if not tasks or example.task in tasks]
+
+
+def _batches(examples: Sequence[Example], size: int, seed: int) -> Iterator[Sequence[Example]]:
+    rng = random.Random(seed)
+    while True:
+        for pool in in_batches(rng.sample(examples, len(examples)), POOL * size):
+            batches = list(in_batches(sorted(pool, key=lambda example: len(example.story)), size))
+            yield from rng.sample(batches, len(batches))

@@ -1,0 +1,95 @@
+"""One run of `rsel train`: what it was given, its checkpoint and curve, and its result."""
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from rsel.data import ReadOptions
+from rsel.evaluation.metrics import Estimate
+from rsel.model_folder import CHECKPOINT, CURVE, publish
+from rsel.progress import Progress
+from rsel.training.checkpoint import Checkpoint
+from rsel.training.loop import Check, Limit, Trained
+from rsel.training.standalone.recipe import Recipe
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    model: Path
+    parameters: int
+    steps: int
+    seconds: float
+    evaluation: dict[str, Estimate]
+    """On the examples that chose when to stop, which flatters it a little."""
+
+
+@dataclass(frozen=True)
+class Job:
+    recipe: Recipe
+    data: Sequence[Location]
+    dev: Sequence[Location] | None
+    seconds: float
+    steps: int | None
+    device: torch.device
+    seed: int
+    reading: ReadOptions
+    progress: Progress
+    folder: Path
+    """The workspace in which the model's files are written."""
+
+    def start(self, inputs: object, quality: str) -> tuple[Limit, Callable[[Check], None]]:
+        """The training loop's `limit` and `on_check`. A run with equal `inputs` is resumed."""
+        given = (self.recipe, inputs, self.seed, self.seconds, self.steps, self.device.type)
+        run = hashlib.sha256(ascii(given).encode()).hexdigest()
+        limit = Limit(self.seconds, self.steps, Checkpoint(self.folder / CHECKPOINT, run))
+        return limit, _Curve(self.folder, run, quality).add
+
+    def finish(
+        self,
+        trained: Trained[Any],
+        evaluation: dict[str, Estimate],
+        files: Sequence[str],
+        description: Mapping[str, Any] = {},
+    ) -> TrainResult:
+        """Publish `files` of the workspace, with a description that holds the settings."""
+        recipe = self.recipe
+        described = {
+            "model": recipe.model,
+            "preset": recipe.preset,
+            "settings": recipe.values,
+            **description,
+            "seed": self.seed,
+            "steps": trained.steps,
+            "seconds": trained.seconds,
+            "evaluation": {name: asdict(value) for name, value in evaluation.items()},
+        }
+        publish(self.folder, described, files)
+        size = sum(weight.numel() for weight in trained.model.parameters())
+        return TrainResult(self.folder.parent, size, trained.steps, trained.seconds, evaluation)
+
+
+class _Curve:
+    """The learning curve, which goes on from its earlier rows when the same run resumes."""
+
+    def __init__(self, folder: Path, run: str, quality: str) -> None:
+        self._path, owner = folder / CURVE, folder / "run"
+        self._header = f"step,seconds,loss,dev_{quality}"
+        resumed = owner.is_file() and owner.read_text() == run and self._path.is_file()
+        self._rows = self._path.read_text().splitlines()[1:] if resumed else []
+        owner.write_text(run)
+        self._write()
+
+    def add(self, check: Check) -> None:
+        self._rows = [row for row in self._rows if int(row.partition(",")[0]) < check.step]
+        self._rows.append(f"{check.step},{check.seconds:.1f},{check.loss:.4f},{check.quality:.4f}")
+        self._write()
+
+    def _write(self) -> None:
+        self._path.write_text("\n".join([self._header, *self._rows, ""]))

@@ -1,0 +1,1 @@
+"""Trains the two utterance rewriters."""

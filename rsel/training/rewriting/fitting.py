@@ -1,0 +1,82 @@
+"""The steps that training either rewriter takes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rsel.evaluation.rewriting import completed, rewrite_metrics
+from rsel.progress import in_batches
+from rsel.rewrite.rewriter import PREFIX, Rewriter, describe, texts_of
+from rsel.training.compute import tensors
+from rsel.training.job import Job, TrainResult
+from rsel.training.loop import Trained, train
+from rsel.training.rewriting.lessons import Examples, Label, Lesson, Lessons, by_length
+
+Network = TypeVar("Network", bound=nn.Module)
+
+KEPT = 0.965
+"""The share of complete dev turns that the margin leaves alone: 95%, with room for chance."""
+CHECK_EVERY = (50, 400)
+
+
+def descend(
+    job: Job,
+    examples: Examples,
+    lessons: Lessons[Label],
+    network: Network,
+    groups: list[dict[str, Any]],
+    arrays: Callable[[Sequence[Lesson[Label]]], dict[str, np.ndarray]],
+) -> Trained[Network]:
+    """The network gives each example's log probability. Its mean chance on dev is the quality."""
+
+    def chances(model: Network, batch: Sequence[Lesson[Label]]) -> Tensor:
+        return model(**tensors(arrays(batch), job.device))
+
+    @torch.no_grad()
+    def quality(model: Network) -> float:
+        found = [chances(model, batch) for batch in by_length(lessons.dev, 32)]
+        return float(torch.cat(found).exp().mean())
+
+    limit, on_check = job.start(examples.digest, "chance")
+    return train(
+        network,
+        groups,
+        lessons.batches(),
+        lambda batch: -chances(network, batch).mean(),
+        quality,
+        int(np.clip(len(lessons.train) // job.recipe.values["batch"], *CHECK_EVERY)),
+        limit,
+        "Training the rewriter",
+        job.progress,
+        on_check,
+    )
+
+
+def finish(job: Job, examples: Examples, trained: Trained[Any], beam: int = 1) -> TrainResult:
+    """With the graphs in the workspace: fit how much likelier a change must be than none."""
+    describe(job.folder, job.recipe.model, examples.reader, beam, 0.0)
+    rewriter, proposals = Rewriter(job.folder), []
+    for batch in in_batches(examples.dev, 32, "Evaluating", job.progress):
+        for example in batch:
+            contexts = (example.context, completed(example))
+            proposals.append([rewriter._proposal(texts_of(context)) for context in contexts])
+    margin = max(
+        0.0, float(np.quantile([gain for _, (_, gain) in proposals], KEPT, method="higher"))
+    )
+    describe(job.folder, job.recipe.model, examples.reader, beam, margin)
+
+    outputs, again = [], []
+    for example, ((text, gain), (more, more_gain)) in zip(examples.dev, proposals, strict=True):
+        outputs.append(text if gain > margin else example.context[-1].text)
+        again.append(more if more_gain > margin else example.text)
+    files = sorted(path.name for path in job.folder.glob(f"{PREFIX}*"))
+    return job.finish(trained, rewrite_metrics(examples.dev, outputs, again), files)
+
+
+def clear(job: Job) -> None:
+    """An interrupted run of the other rewriter may have left its files."""
+    for path in job.folder.glob(f"{PREFIX}*"):
+        path.unlink()

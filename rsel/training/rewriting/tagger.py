@@ -1,0 +1,99 @@
+"""`rsel train rewriter-tagger`."""
+
+import logging
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from rsel.devices import onnxruntime
+from rsel.retrieval.backbone import load_backbone
+from rsel.rewrite.edits import Edit, Tagging, find_edits, labels
+from rsel.rewrite.rewriter import PREFIX
+from rsel.rewrite.source import Source, Window
+from rsel.rewrite.tagger import Tagger
+from rsel.training.job import Job, TrainResult
+from rsel.training.networks import TorchGraph
+from rsel.training.rewriting.fitting import clear, descend, finish
+from rsel.training.rewriting.lessons import Examples, Lesson, Lessons, Teaching
+from rsel.training.settings import DEFAULT_ENCODER
+
+CHINESE_ENCODER = "google-bert/bert-base-chinese"
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    encoder: str = ""
+    """If empty, it goes by the data's script."""
+    layers: int = 2
+    """With 0, only the encoder's word and position vectors are read."""
+    encoder_rate: float = 1e-4
+    """With 0, the encoder stays as it is, which trains three times as fast."""
+
+
+SETTINGS = (Tagger, Pretrained, Window, Teaching)
+
+
+def fit(job: Job) -> TrainResult:
+    examples = Examples(job)
+    texts = [example.text for example in examples.train[:1000]]
+    if not job.recipe.values["encoder"]:
+        job = replace(job, recipe=job.recipe.changed(encoder=_encoder_for(texts)))
+    recipe, reader, pretrained = job.recipe, examples.reader, job.recipe.part(Pretrained)
+    backbone, vocabulary = load_backbone(pretrained.encoder, pretrained.layers)
+    if (unknown := vocabulary.unknown_share(texts)) > 0.1:
+        job.progress.note(
+            f"{pretrained.encoder} cannot spell {unknown:.0%} of the text. "
+            "Give --encoder a model for its language."
+        )
+    tagging, lessons = Tagging(reader, {}, vocabulary), Lessons(examples, job, edits_of)
+
+    def arrays(batch: Sequence[Lesson[list[Edit]]]) -> dict[str, np.ndarray]:
+        sources, edits = zip(*batch, strict=True)
+        return tagging.arrays(sources) | labels(sources, edits)
+
+    torch.manual_seed(job.seed)
+    network = recipe.part(Tagger, reader, backbone, vocabulary.table.shape[1]).to(job.device)
+    own = [weight for weight in network.parameters() if weight.requires_grad]
+    groups = [{"params": own, "lr": recipe.part(Teaching).rate}]
+    if pretrained.encoder_rate and backbone.stages:
+        tuned = backbone.requires_grad_().parameters()
+        groups.append({"params": tuned, "lr": pretrained.encoder_rate})
+    trained = descend(job, examples, lessons, network, groups, arrays)
+
+    clear(job)
+    graph = TorchGraph(trained.model, "tag", torch.device("cpu"))
+    graph.run(**tagging.arrays([source for source, _ in lessons.train[:2]]))
+    graph.export(job.folder / f"{PREFIX}.onnx")
+    _quantise(job.folder / f"{PREFIX}.onnx")
+    vocabulary.save(job.folder, f"{PREFIX}_")
+    return finish(job, examples, trained)
+
+
+def edits_of(source: Source, keys: list[str]) -> list[Edit] | None:
+    """Words that the source lacks are left out of the rewrite."""
+    target = [source.numbers[key] for key in keys if key in source.numbers]
+    return find_edits(source, target) if 0 < len(target) <= 2 * len(source.ids) else None
+
+
+def _encoder_for(texts: Sequence[str]) -> str:
+    letters = [letter for text in texts for letter in text if letter.isalpha()]
+    han = sum(unicodedata.name(letter, "").startswith("CJK") for letter in letters)
+    return CHINESE_ENCODER if 2 * han > len(letters) else DEFAULT_ENCODER
+
+
+def _quantise(path: Path) -> None:
+    """To 8 bits. A turn is always tagged alone, so no batch can change its scales."""
+    onnxruntime()
+    from onnxruntime.quantization import quantize_dynamic
+
+    logging.disable(logging.WARNING)  # It advises a preparation that needs fixed shapes.
+    try:
+        # The reduced range keeps processors without VNNI from overflowing.
+        options = {"per_channel": True, "reduce_range": True}
+        quantize_dynamic(path, path, ["MatMul", "LSTM"], **options)
+    finally:
+        logging.disable(logging.NOTSET)
