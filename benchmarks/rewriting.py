@@ -1,0 +1,97 @@
+"""The time that rewriters take, and what they do for an FAQ search.
+
+python benchmarks/rewriting.py speed DATA/rewrite-zh/test.jsonl.gz TRANSFORMER TAGGER
+python benchmarks/rewriting.py faq DATA/rewrite-en/test.jsonl.gz TRANSFORMER TAGGER
+"""
+
+import json
+import re
+import statistics
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import click
+from corpora import Row, read_rows
+
+import rsel
+from rsel.evaluation.metrics import estimate
+from rsel.rewrite.source import keys_of
+
+main = click.Group(help=__doc__)
+
+
+@main.command()
+@click.argument("rewrites", type=Path)
+@click.argument("models", type=Path, nargs=-1, required=True)
+@click.option("--threads", default=1, show_default=True)
+def speed(rewrites: Path, models: tuple[Path, ...], threads: int) -> None:
+    """From messages to text, one turn at a time. The models take turns, 50 examples each."""
+    contexts = [row["context"] for row in read_rows(rewrites)][:1000]
+    rewriters = [rsel.Rewriter.load(model, threads=threads, device="cpu") for model in models]
+    times: list[list[float]] = [[] for _ in models]
+    for start in range(0, len(contexts), 50):
+        for rewriter, own in zip(rewriters, times, strict=True):
+            for context in contexts[start : start + 50]:
+                started = time.perf_counter()
+                rewriter.rewrite(context)
+                own.append(1000 * (time.perf_counter() - started))
+    for model, own in zip(models, times, strict=True):
+        mean, ratio = statistics.mean(own), sum(times[0]) / sum(own)
+        print(f"{model}: mean {mean:.1f} ms, median {statistics.median(own):.1f}, {ratio:.1f}×")
+
+
+def answered(rows: list[Row]) -> list[tuple[Row, str]]:
+    """Rows whose answer a later row of the conversation shows, and that no other question got."""
+
+    def place(row: Row, length: int) -> tuple[str, int]:
+        return re.sub(r"-\d+(-[a-z]+)?$", "", row["id"]), length
+
+    said = {place(row, i): m["content"] for row in rows for i, m in enumerate(row["context"])}
+    places = [place(row, len(row["context"])) for row in rows]
+    counts = Counter(tuple(keys_of(said[at])) for at in set(places) if at in said)
+    return [
+        (row, said[at])
+        for row, at in zip(rows, places, strict=True)
+        if at in said and counts[tuple(keys_of(said[at]))] == 1
+    ]
+
+
+@main.command()
+@click.argument("rewrites", type=Path)
+@click.argument("models", type=Path, nargs=-1, required=True)
+@click.option("--budget", default="1m", show_default=True, help="Of the index's training.")
+def faq(rewrites: Path, models: tuple[Path, ...], budget: str) -> None:
+    """The FAQ has each true rewrite with its answer. It is asked in the conversation's words."""
+    cases = answered(read_rows(rewrites))
+    questions = {answer: row["rewrite"] for row, answer in cases}
+    print(f"{len(questions):,} entries, {len(cases):,} questions")
+
+    def report(name: str, index: Path, contexts: list[list[Row]]) -> None:
+        selector = rsel.Selector.load(index, device="cpu")
+        hits = [
+            [keys_of(found.text) == keys_of(answer) for found in selector.suggest(context)]
+            for context, (_, answer) in zip(contexts, cases, strict=True)
+        ]
+        shares = [estimate([any(row[:k]) for row in hits], [a for _, a in cases]) for k in (1, 3)]
+        print(f"| {name} |", *(f"{s.value:.3f} ±{(s.high - s.low) / 2:.2f} |" for s in shares))
+
+    with tempfile.TemporaryDirectory() as name:
+        table, plain, index = (Path(name, part) for part in ("faq.jsonl", "plain", "rewriting"))
+        pairs = ({"question": question, "answer": answer} for answer, question in questions.items())
+        table.write_text("".join(json.dumps(pair) + "\n" for pair in pairs))
+        rsel.build(table, plain, budget=budget, redact=False)
+        contexts = [row["context"] for row, _ in cases]
+        print("| Asked with | hit@1 | hit@3 |")
+        report("the last turn alone", plain, [context[-1:] for context in contexts])
+        report("the conversation", plain, contexts)
+        for model in models:
+            rsel.build(table, index, from_index=plain, rewriter=model, redact=False)
+            report(f"the conversation and {model.name}", index, contexts)
+        truths = [[{"role": "user", "content": row["rewrite"]}] for row, _ in cases]
+        report("the true rewrite alone", plain, truths)
+
+
+if __name__ == "__main__":
+    main()

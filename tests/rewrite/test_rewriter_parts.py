@@ -1,0 +1,158 @@
+import itertools
+import random
+
+import numpy as np
+import pytest
+import torch
+
+from rsel.rerank.standalone.words import Lexicon, count_words
+from rsel.rewrite.beam import BeamSearch
+from rsel.rewrite.edits import EDITS, find_edits
+from rsel.rewrite.source import Reader, Window, keys_of
+from rsel.rewrite.tagger import _normalised
+from rsel.rewrite.transformer import Transformer
+from rsel.training.compute import tensors
+from rsel.training.rewriting.generator import arrays, target_of, traced
+
+TEXTS = ["i like the tea and the cake", "tea is good", "why do you like it"]
+READER = Reader(Window(), Lexicon.fit(count_words(2 * TEXTS, False)).words, ["of"])
+OUTPUTS = ["ptr-lambda", "ptr-net", "ptr-gen", "gen"]
+CPU = torch.device("cpu")
+
+
+def network(**switches):
+    torch.manual_seed(0)
+    return Transformer(READER, 16, 2, 1, 2, 16, **switches).eval()
+
+
+def lesson(texts=TEXTS, rewrite="why do you like the tea"):
+    source = READER.read(texts)
+    return source, target_of(READER, source, keys_of(rewrite), "ptr-lambda")
+
+
+@torch.no_grad()
+def decoded(model, taught, steps=slice(None), cache=None):
+    given = tensors(arrays(READER, [taught]), CPU)
+    source = [given[name] for name in ("words", "places", "turns")]
+    memory, cross, empty = model.encode(*source, given["echoes"])
+    outputs = [given[name][:, steps] for name in ("previous", "runs", "marks")]
+    return model.decode(*source, memory, cross, empty if cache is None else cache, *outputs)
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_each_step_is_a_distribution(output):
+    pointers, generated, _ = decoded(network(output=output), lesson())
+    assert (pointers.sum(-1) + generated.sum(-1)).numpy() == pytest.approx(1, abs=1e-5)
+    assert bool(generated.any()) == output.endswith("gen")
+    assert bool(pointers.any()) == (output != "gen")
+    separators = np.flatnonzero(lesson()[0].ids == READER.end)
+    assert not pointers[..., separators[:-1]].any()
+
+
+@pytest.mark.parametrize(("bias", "from_turn"), [(50.0, 1), (-50.0, 0)])
+def test_the_gate_chooses_between_turn_and_history(bias, from_turn):
+    model = network()
+    torch.nn.init.constant_(model.gate.bias, bias)
+    pointers, _, _ = decoded(model, lesson())
+    assert pointers[..., lesson()[0].start :].sum(-1).numpy() == pytest.approx(from_turn, abs=1e-5)
+
+
+def test_without_history_everything_comes_from_the_turn():
+    source = Reader(Window(), READER.lexicon.words, []).read(TEXTS[-1:])
+    pointers, _, _ = decoded(network(), (source, source.ids[source.start : -1].tolist()))
+    assert pointers[..., source.start :].sum(-1).numpy() == pytest.approx(1, abs=1e-5)
+
+
+def test_a_repeated_word_adds_up_its_places():
+    model, (source, target) = network(), lesson()
+    pointers = decoded(model, (source, target))[0][0].numpy()
+    by_hand = sum(
+        np.log(row[source.ids == word].sum())
+        for row, word in zip(pointers, [*target, READER.end], strict=True)
+    )
+    found = model(**tensors(arrays(READER, [(source, target)]), CPU))
+    assert found.item() == pytest.approx(by_hand, abs=1e-4)
+
+
+@pytest.mark.parametrize("cell", ["transformer", "lstm"])
+@pytest.mark.parametrize("hints", [True, False])
+def test_cached_steps_agree_with_teacher_forcing(cell, hints):
+    model, cache = network(cell=cell, hints=hints), None
+    whole = decoded(model, lesson())[0]
+    for step in range(whole.size(1)):
+        pointers, _, cache = decoded(model, lesson(), slice(step, step + 1), cache)
+        assert torch.allclose(pointers[:, 0], whole[:, step], atol=1e-5)
+
+
+@pytest.mark.parametrize("cell", ["transformer", "lstm"])
+def test_padding_changes_nothing(cell):
+    model, short = network(cell=cell), lesson(["tea", "good"], "good tea")
+    alone, padded = (model(**tensors(arrays(READER, b), CPU)) for b in ([short], [short, lesson()]))
+    assert alone[0].item() == pytest.approx(padded[0].item(), abs=1e-4)
+
+
+def test_the_beams_gain_is_that_of_teacher_forcing():
+    model, (source, target) = network(), lesson()
+    optimizer = torch.optim.Adam(model.parameters(), 0.01)
+    batch = tensors(arrays(READER, [(source, target), lesson(rewrite=TEXTS[-1])]), CPU)
+    for _ in range(25):
+        optimizer.zero_grad()
+        (-model(**batch)[0]).backward()
+        optimizer.step()
+    graphs = {name: graph.run for name, graph in traced(model, READER, source).items()}
+    places, gain = BeamSearch(READER, graphs, 4)(source)
+    changed, kept = model(**batch).tolist()
+    assert source.render(places) == "why do you like the tea"
+    assert gain == pytest.approx(changed - kept, abs=1e-3)
+
+
+def test_found_edits_give_the_target_back():
+    rng, solved = random.Random(0), 0
+    for _ in range(300):
+        texts = [" ".join(rng.choices("abcdefgh", k=rng.randint(1, 6))) for _ in range(3)]
+        source = READER.read(texts)
+        turn = source.ids[source.start : -1].tolist()
+        target = rng.choices([i for i in source.ids.tolist() if i != READER.end], k=4)
+        if (edits := find_edits(source, target)) is not None:
+            for gap, deleted, spans in reversed(edits):
+                turn[gap : gap + deleted] = [word for span in spans for word in span]
+            assert turn == target
+            solved += 1
+    assert solved > 250
+    assert find_edits(*lesson(rewrite=TEXTS[-1])) == []
+    ((gap, deleted, spans),) = find_edits(*lesson())
+    assert (gap, deleted, [len(span) for span in spans]) == (4, 1, [2])
+
+
+@pytest.mark.parametrize("gaps", [2, 6])
+def test_the_taggers_sets_of_gaps_are_a_distribution(gaps):
+    torch.manual_seed(0)
+    here = torch.randn(1, gaps)
+    counts = _normalised(torch.randn(1, EDITS + 1), here)[0]
+    sets = (s for k in range(EDITS + 1) for s in itertools.combinations(range(gaps), k))
+    total = sum((counts[len(s)] + here[0, list(s)].sum()).exp() for s in sets)
+    assert total.item() == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("texts", "words", "expected"),
+    [
+        (
+            ["I have an iPhone-12 Pro.", "is it good?"],
+            "is iphone - 12 good ?",
+            "is iPhone-12 good?",
+        ),
+        (["你喜欢 梅西 吗", "他是谁"], "梅 西 是 谁", "梅西是谁"),
+        (["the lamp", "It broke."], "the lamp broke .", "The lamp broke."),
+    ],
+)
+def test_copied_words_keep_their_spelling_and_spacing(texts, words, expected):
+    source = READER.read(texts)
+    keys = [word.key for word in source.words]
+    places = [len(keys) - 1 - keys[::-1].index(word) for word in words.split()]
+    assert source.render(places) == expected
+
+
+def test_a_long_history_keeps_its_opening_and_newest_turns():
+    source = Reader(Window(turns=3), READER.lexicon.words, []).read(list("abcdefg"))
+    assert [word.text for word in source.words if word.text] == list("aefg")
