@@ -75,6 +75,8 @@ def _clip(text: str) -> str:
 
 def pad(rows: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Stack rows of different length, at least one wide; the mask is True where real."""
+    if len(rows) == 1 and len(rows[0]):
+        return rows[0][None].copy(), np.ones((1, len(rows[0])), bool)
     lengths = np.array([len(row) for row in rows])
     mask = np.arange(max(1, lengths.max())) < lengths[:, None]
     padded = np.zeros(mask.shape + rows[0].shape[1:], rows[0].dtype)

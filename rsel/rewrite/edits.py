@@ -131,24 +131,27 @@ class Tagging:
     def __call__(self, source: Source) -> Proposal:
         outputs = self._graphs["rewriter"](**self.arrays([source]))
         counts, gaps, deletions, spans = (output[0] for output in outputs)
-        options = []
-        for gap in np.argsort(-gaps)[: EDITS + 1].tolist():
+        # A gap's spans can only lower its score, so they are chosen once it is among the best.
+        scores = gaps + deletions.max(1)
+        inserted: dict[int, list[int]] = {}
+        while True:
+            order = np.argsort(-scores)[:EDITS]
+            totals = counts[: len(order) + 1] + np.append(0, scores[order].cumsum())
+            edited = sorted(order[: totals.argmax()].tolist())
+            if (gap := next((gap for gap in edited if gap not in inserted), None)) is None:
+                break
             chosen = [_best_span(source, slot) for slot in spans[gap]]
-            score = gaps[gap] + deletions[gap].max() + sum(chance for chance, _ in chosen)
-            inserted = [place for _, span in chosen for place in span]
-            options.append((float(score), gap, int(deletions[gap].argmax()), inserted))
-        options.sort(reverse=True)
-        totals = counts[: len(options) + 1] + np.cumsum([0, *(o[0] for o in options[:EDITS])])
-        best = int(totals.argmax())
+            scores[gap] += sum(chance for chance, _ in chosen)
+            inserted[gap] = [place for _, span in chosen for place in span]
 
         places: list[int | Word] = []
         done = source.start
-        for _, gap, deleted, inserted in sorted(options[:best], key=lambda option: option[1]):
+        for gap in edited:
             if (at := source.start + gap) >= done:
-                places += [*range(done, at), *inserted]
-                done = at + deleted
+                places += [*range(done, at), *inserted[gap]]
+                done = at + int(deletions[gap].argmax())
         places += range(done, len(source.ids) - 1)
-        return Proposal(places, float(totals[best] - totals[0]))
+        return Proposal(places, float(totals.max() - totals[0]))
 
 
 def _best_span(source: Source, chances: np.ndarray) -> tuple[float, range]:

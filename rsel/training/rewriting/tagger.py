@@ -28,7 +28,7 @@ CHINESE_ENCODER = "google-bert/bert-base-chinese"
 class Pretrained:
     encoder: str = ""
     """If empty, it goes by the data's script."""
-    layers: int = 2
+    layers: int = 1
     """With 0, only the encoder's word and position vectors are read."""
     encoder_rate: float = 1e-4
     """With 0, the encoder stays as it is, which trains three times as fast."""
