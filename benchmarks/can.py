@@ -28,15 +28,19 @@ def interactive(kind: str, budget: str, folder: Path) -> None:
     for split, count in GENERATED.items():
         lines = (json.dumps(asdict(example)) + "\n" for example in generate(count, split, [kind]))
         (folder / split).write_text("".join(lines))
-    for name, row in measure(folder / "train", folder / "test", budget).items():
-        print(f"| {kind} | {name} |", *(f"{row[c].value:.3f} |" for c in COLUMNS), flush=True)
+    for feedback in "gates", "attention":
+        for name, row in measure(
+            folder / "train", folder / "test", budget, feedback=feedback
+        ).items():
+            cells = (f"{row[column].value:.3f} |" for column in COLUMNS)
+            print(f"| {kind} | {feedback} | {name} |", *cells, flush=True)
 
 
 @click.command(help=__doc__)
 @click.argument("babi", type=Path)
 @click.option("--task", "tasks", multiple=True, help="1 to 20, or a kind.  [default: all]")
-@click.option("--budget", default="45s", show_default=True, help="For a bAbI task.")
-@click.option("--interactive-budget", default="2m", show_default=True, help="For a kind.")
+@click.option("--budget", default="40s", show_default=True, help="For a bAbI task.")
+@click.option("--interactive-budget", default="90s", show_default=True, help="For a kind.")
 def main(babi: Path, tasks: tuple[str, ...], budget: str, interactive_budget: str) -> None:
     for task in tasks or (*map(str, range(1, 21)), *KINDS):
         if task in KINDS:

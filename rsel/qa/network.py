@@ -14,14 +14,16 @@ from rsel.nn.recurrent import Recurrent
 from rsel.qa.vocabulary import ANSWERED, ASKED, PAD, START, UNKNOWN
 
 WordAttention = Literal["context", "question", "uniform"]
-Feedback = Literal["attention", "decoder", "none"]
+Feedback = Literal["attention", "gates", "none"]
 
 
 class Reading(NamedTuple):
     """A story as read for one question. Feedback changes none of it."""
 
     u: Tensor  # [B, H]
+    y: Tensor  # [B, N, H]
     s: Tensor  # [B, N, H]
+    means: Tensor  # [B, N, H], of each sentence's word vectors
     alpha: Tensor  # [B, N, L]
     mask: Tensor  # [B, N]
 
@@ -30,7 +32,8 @@ class CAN(nn.Module):
     """`word_attention`: "question" leaves the state of the sentence before out of it.
 
     `feedback`: "attention" is the paper's, where it only moves the attention over sentences.
-    With "decoder" it is also added to the decoder's input. With "none" the model never asks.
+    A mean cannot count the sentences that it names. So with "gates" it also chooses which of them
+    reach the state in a second pass, and the decoder reads it. With "none" the model never asks.
     """
 
     def __init__(
@@ -39,7 +42,7 @@ class CAN(nn.Module):
         written: int,
         width: int = 64,
         word_attention: WordAttention = "context",
-        feedback: Feedback = "decoder",
+        feedback: Feedback = "gates",
         dropout: float = 0.1,
     ) -> None:
         super().__init__()
@@ -56,6 +59,9 @@ class CAN(nn.Module):
         self.gru_s = nn.GRUCell(width, width)
         if feedback != "none":
             self.w_f = nn.Linear(width, width)
+        if feedback == "gates":
+            self.w_g, self.b_g = nn.Linear(width, width, bias=False), nn.Parameter(torch.zeros(1))
+            nn.init.eye_(self.w_g.weight)
         self.gru_d = nn.GRU(2 * width, width, batch_first=True)
         self.w_o = nn.Linear(width, written)
         self._start_matching()
@@ -76,24 +82,39 @@ class CAN(nn.Module):
         uniform = self.word_attention == "uniform"
         hs, masks = by_sentence(states), by_sentence(real)
         keys, present = hs if uniform else by_sentence(self.w_eh(states)), filled(masks)
-        s, all_s, all_alpha = torch.zeros_like(u), [], []
+        s, steps = torch.zeros_like(u), []
         for h, key, mask, here in zip(hs, keys, masks, present.unsqueeze(-1), strict=True):
             alpha = masked_softmax(self._score_words(key, s, u), mask)  # [B, L]
-            s = torch.where(here, self.gru_s(_weighted(alpha, h), s), s)
-            all_s.append(s)
-            all_alpha.append(alpha)
-        return Reading(u, torch.stack(all_s, 1), torch.stack(all_alpha, 1), present.T)
+            y = _weighted(alpha, h)
+            s = torch.where(here, self.gru_s(y, s), s)
+            steps.append((y, s, alpha))
+        y, s, alpha = (torch.stack(part, 1) for part in zip(*steps, strict=True))
+        means = by_sentence(masked_mean(self.embed(texts), real)).transpose(0, 1)
+        return Reading(u, y, s, means, alpha, present.T)
 
     def attend(self, reading: Reading, feedback: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The decoder's input [B, H] and β [B, N]. A row of `feedback` [B, L] may be empty."""
-        u = query = reading.u
+        u, query, s = reading.u, reading.u, reading.s
         if feedback is not None and self.feedback != "none":
             real = feedback != PAD
             rho = self.w_f(masked_mean(self._encode(feedback), real)).tanh()
             query = u + rho * filled(real).unsqueeze(-1)  # No feedback is zero, not tanh(b).
-        beta = masked_softmax(_matches(reading.s, query), reading.mask)
-        m = _weighted(beta, reading.s)
-        return m + (query if self.feedback == "decoder" else u), beta
+            if self.feedback == "gates":
+                u, s = query, self._read_again(reading, feedback)
+        beta = masked_softmax(_matches(s, query), reading.mask)
+        return _weighted(beta, s) + u, beta
+
+    def _read_again(self, reading: Reading, feedback: Tensor) -> Tensor:
+        """`s`, with each sentence's step taken as far as its words match the feedback's."""
+        real = feedback != PAD
+        named = self.w_g((self.embed(feedback) * real.unsqueeze(-1)).sum(1))
+        gates = (_matches(reading.means, named) * self.w_g.in_features**-0.5 + self.b_g).sigmoid()
+        gates = torch.where(filled(real).unsqueeze(-1), gates, 1) * reading.mask
+        s, states = torch.zeros_like(reading.u), []
+        for y, gate in zip(reading.y.unbind(1), gates.unsqueeze(-1).unbind(1), strict=True):
+            s = s + gate * (self.gru_s(y, s) - s)
+            states.append(s)
+        return torch.stack(states, 1)
 
     def decode(self, summary: Tensor, target: Tensor) -> Tensor:
         """Logits [B, K, V] for each word of `target` [B, K], given those before it."""
