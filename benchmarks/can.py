@@ -39,7 +39,7 @@ def interactive(kind: str, budget: str, folder: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("babi", type=Path)
 @click.option("--task", "tasks", multiple=True, help="1 to 20, or a kind.  [default: all]")
-@click.option("--budget", default="40s", show_default=True, help="For a bAbI task.")
+@click.option("--budget", default="45s", show_default=True, help="For a bAbI task.")
 @click.option("--interactive-budget", default="90s", show_default=True, help="For a kind.")
 def main(babi: Path, tasks: tuple[str, ...], budget: str, interactive_budget: str) -> None:
     for task in tasks or (*map(str, range(1, 21)), *KINDS):

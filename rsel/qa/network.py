@@ -93,19 +93,20 @@ class CAN(nn.Module):
         return Reading(u, y, s, means, alpha, present.T)
 
     def attend(self, reading: Reading, feedback: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The decoder's input [B, H] and β [B, N]. A row of `feedback` [B, L] may be empty."""
-        u, query, s = reading.u, reading.u, reading.s
+        """The decoder's input [B, H] and each sentence's share of it [B, N], which is β unless
+        there are gates. A row of `feedback` [B, L] may be empty."""
+        u, query, s, gates = reading.u, reading.u, reading.s, None
         if feedback is not None and self.feedback != "none":
             real = feedback != PAD
             rho = self.w_f(masked_mean(self._encode(feedback), real)).tanh()
             query = u + rho * filled(real).unsqueeze(-1)  # No feedback is zero, not tanh(b).
             if self.feedback == "gates":
-                u, s = query, self._read_again(reading, feedback)
+                u, (s, gates) = query, self._read_again(reading, feedback)
         beta = masked_softmax(_matches(s, query), reading.mask)
-        return _weighted(beta, s) + u, beta
+        return _weighted(beta, s) + u, beta if gates is None else _credit(beta, gates)
 
-    def _read_again(self, reading: Reading, feedback: Tensor) -> Tensor:
-        """`s`, with each sentence's step taken as far as its words match the feedback's."""
+    def _read_again(self, reading: Reading, feedback: Tensor) -> tuple[Tensor, Tensor]:
+        """`s` and the gates: each step goes as far as its sentence's words match the feedback's."""
         real = feedback != PAD
         named = self.w_g((self.embed(feedback) * real.unsqueeze(-1)).sum(1))
         gates = (_matches(reading.means, named) * self.w_g.in_features**-0.5 + self.b_g).sigmoid()
@@ -114,7 +115,7 @@ class CAN(nn.Module):
         for y, gate in zip(reading.y.unbind(1), gates.unsqueeze(-1).unbind(1), strict=True):
             s = s + gate * (self.gru_s(y, s) - s)
             states.append(s)
-        return torch.stack(states, 1)
+        return torch.stack(states, 1), gates
 
     def decode(self, summary: Tensor, target: Tensor) -> Tensor:
         """Logits [B, K, V] for each word of `target` [B, K], given those before it."""
@@ -177,6 +178,15 @@ class CAN(nn.Module):
         repeated = self.drop(summary).unsqueeze(1).expand(-1, previous.size(1), -1)
         states, z = self.gru_d(torch.cat([repeated, self.embed(previous)], -1), z)
         return self.w_o(states), z
+
+
+@torch.no_grad()
+def _credit(beta: Tensor, gates: Tensor) -> Tensor:
+    """Attention to a state that a gate only carried on goes back to the sentence that made it."""
+    credit = beta.clone()
+    for t in range(beta.size(1) - 1, 0, -1):
+        credit[:, t - 1] += credit[:, t] * (1 - gates[:, t])
+    return nn.functional.normalize(credit * gates, p=1, dim=1)
 
 
 def _matches(states: Tensor, query: Tensor) -> Tensor:

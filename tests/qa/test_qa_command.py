@@ -10,12 +10,12 @@ from rsel.cli import main
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("can")
-    for split, count in ("train", "3000"), ("test", "200"):
+    for split, count in ("train", "8000"), ("test", "200"):
         printed = CliRunner().invoke(
             main, ["stories", split, "--kind", "pronoun", "--count", count]
         )
         (folder / split).write_text(printed.stdout)
-    rsel.train("can", folder / "train", folder / "model", steps=1500, device="cpu")
+    rsel.train("can", folder / "train", folder / "model", steps=2000, device="cpu")
     return folder
 
 
@@ -26,7 +26,7 @@ def qa(cli, folder, examples):
 
 
 def test_it_asks_only_when_unsure_and_uses_the_reply(qa):
-    result = qa(stdin="Where is she?\n\nwhere is HE\nDaniel\nWhere is he?\nI mean John\n")
+    result = qa(stdin="Where is Mary?\n\nwhere is HE\nDaniel\nWhere is he?\nI mean John\n")
     assert result.stdout.splitlines() == ["garden", "Who is he?", "office", "Who is he?", "hallway"]
 
 

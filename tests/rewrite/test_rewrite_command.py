@@ -67,7 +67,7 @@ def test_eval_compares_with_copying(either, cli, examples):
 
 @pytest.mark.parametrize("switch", [{"output": "gen"}, {"output": "ptr-gen"}, {"cell": "lstm"}])
 def test_the_papers_variants_learn_and_export(switch, rewriter_folder):
-    folder = rewriter_folder("rewriter", steps=400 if "gen" in switch.values() else 200, **switch)
+    folder = rewriter_folder("rewriter", steps=300, **switch)
     assert rsel.Rewriter.load(folder).rewrite(CONTEXT) == REWRITE
 
 

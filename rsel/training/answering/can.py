@@ -35,7 +35,7 @@ class Learning:
     task: str = "all"
     """Which tasks of the data to learn, with commas between them."""
     batch: int = 32
-    rate: float = 5e-3
+    rate: float = 1e-2
 
 
 SETTINGS = (CAN, Learning)

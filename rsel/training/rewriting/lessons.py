@@ -16,6 +16,7 @@ from rsel.rerank.standalone.words import Lexicon
 from rsel.rewrite.rewriter import texts_of
 from rsel.rewrite.source import Reader, Source, Window, keys_of
 from rsel.training.job import Job
+from rsel.training.standalone.recipe import Recipe
 
 Label = TypeVar("Label")
 Lesson = tuple[Source, Label]
@@ -60,19 +61,21 @@ class Examples:
             dev = read_rewrites(job.dev, job.reading)
         self.dev = [dev[i] for i in random.permutation(len(dev))[:MOST_DEV]]
         self.digest = hashlib.sha256(ascii((self.train, self.dev)).encode()).hexdigest()
-        most = job.recipe.part(Teaching).connectors
-        self.reader = _fit_reader(self.train, job.recipe.part(Window), most)
+        self.reader = _fit_reader(self.train, job.recipe)
 
 
-def _fit_reader(examples: Sequence[Rewrite], window: Window, most_connectors: int) -> Reader:
+def _fit_reader(examples: Sequence[Rewrite], recipe: Recipe) -> Reader:
     split = {text: keys_of(text) for text in {t.text: None for e in examples for t in e.context}}
     counts, lacking = Counter(key for keys in split.values() for key in keys), Counter[str]()
     for example in examples:
         said = {key for turn in example.context for key in split[turn.text]}
         lacking.update(sorted(set(keys_of(example.text)) - said))
     often = max(2, CONNECTING * len(examples))
-    connectors = [key for key, count in lacking.most_common(most_connectors) if count >= often]
-    return Reader(window, Lexicon.fit(counts + lacking).words, connectors)
+    most = recipe.part(Teaching).connectors
+    connectors = [key for key, count in lacking.most_common(most) if count >= often]
+    if recipe.values.get("output") in ("gen", "ptr-gen"):
+        counts.update(key for example in examples for key in keys_of(example.text))
+    return Reader(recipe.part(Window), Lexicon.fit(counts + lacking).words, connectors)
 
 
 class Lessons(Generic[Label]):
