@@ -89,6 +89,9 @@ def faq(rewrites: Path, models: tuple[Path, ...], budget: str) -> None:
         for model in models:
             rsel.build(table, index, from_index=plain, rewriter=model, redact=False)
             report(f"the conversation and {model.name}", index, contexts)
+            rewrite = rsel.Rewriter.load(model).rewrite
+            alone = [[{"role": "user", "content": rewrite(context)}] for context in contexts]
+            report(f"the rewrite of {model.name} alone", plain, alone)
         truths = [[{"role": "user", "content": row["rewrite"]}] for row, _ in cases]
         report("the true rewrite alone", plain, truths)
 

@@ -41,11 +41,12 @@ def _read(source: Source, scan: Scan) -> Iterator[Rewrite]:
     scan.file.encoding = encoding_of(head, scan.options.encoding)
     is_json = _JSON.match(head.decode(scan.file.encoding, "replace"))
     values = json_values(source, scan, _is_example) if is_json else source.lines(scan)
-    for line, value in values:
+    columns = None
+    for place, (line, value) in enumerate(values):
+        if not (is_json or place) and (columns := _header(value)):
+            continue
         try:
-            context, rewrite = _from_json(value) if is_json else _from_cells(value)
-            if not is_json and keyword(rewrite) in _TARGETS:  # A header.
-                continue
+            context, rewrite = _from_json(value) if is_json else _from_cells(value, columns)
             turns, rewrite = parse_context(context, scan.options), clean(rewrite)
             if not (turns and rewrite):
                 raise RselError("the context or the rewrite is empty", "complete or remove it.")
@@ -67,9 +68,26 @@ def _from_json(value: Any) -> tuple[object, str]:
     return value, rewrite
 
 
-def _from_cells(line: str) -> tuple[object, str]:
+def _cells(line: str) -> list[str]:
+    """The published corpus quotes nothing, so quotes are text unless every cell has them."""
+    cells = [cell.strip() for cell in line.split("\t")]
+    if all(cell[0] == cell[-1] == '"' for cell in cells if cell):
+        return [cell[1:-1].replace('""', '"') for cell in cells]
+    return cells
+
+
+def _header(line: str) -> int | None:
+    """If the line names the rewrite's column, the number of columns up to it."""
+    names = map(keyword, _cells(line))
+    return next((count for count, name in enumerate(names, 1) if name in _TARGETS), None)
+
+
+def _from_cells(line: str, columns: int | None) -> tuple[object, str]:
     """The published corpus has two tabs between cells, so an empty cell counts for nothing."""
-    cells = [cell for cell in line.split("\t") if cell.strip()]
+    row = _cells(line)[:columns]
+    cells = list(filter(None, row))
+    if columns and not any(row[columns - 1 :]):
+        raise RselError("the rewrite is empty", "complete or remove the line.")
     if len(cells) < 3 and not (len(cells) == 2 and line.lstrip(" ").startswith("\t")):
         raise RselError("the line lacks an earlier turn, a turn or a rewrite", _SHAPES)
     return cells[:-1], cells[-1]

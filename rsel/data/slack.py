@@ -13,7 +13,7 @@ from rsel.dialogue import Conversation
 from rsel.errors import RselError
 
 _SPOKEN = ("", "thread_broadcast", "file_share", "me_message", "bot_message")
-_MARKUP = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
+_MARKUP = re.compile(r"<((?:[@#!]|\w+:)[^<>|\s]+)(?:\|([^<>]*))?>")
 
 
 class SlackThreads:

@@ -94,7 +94,10 @@ def test_slack_as_folder_and_archive(tmp_path):
     export = tmp_path / "export"
     write(export, "channels.json", [{"name": "help"}])
     write(export, "users.json", [{"id": "U1", "name": "dana"}, {"id": "U2", "name": "sam"}])
-    first = [message(0, "U2", "Morning", thread_ts=None), message(1, "U1", "VPN &amp; mail?")]
+    first = [
+        message(0, "U2", "Morning", thread_ts=None),
+        message(1, "U1", "<b>VPN</b> &amp; mail?"),
+    ]
     write(export, "help/2023-11-14.json", first)
     later = [message(2, "USLACKBOT", "Beep"), message(3, "U2", "<@U1> see <https://x.test|this>")]
     write(export, "help/2023-11-15.json", later)

@@ -84,6 +84,8 @@ def test_metrics_count_chinese_by_character():
     [
         "你好\t\t在\t\t它呢\t\t你好呢\n",
         "\ufeffA\tB\tturn\tRewrite\r\n\r\n你好\t在\t它呢\t你好呢\r\n",
+        '"你好"\t""\t"在"\t"它呢"\t"你好呢"\n',
+        "a\tb\tturn\trewrite\tremarks\n你好\t在\t它呢\t你好呢\tchecked\n",
         '{"context": ["你好", "在", "它呢"], "rewrite": "你好呢"}\n\n',
         '[\n {"Messages": ["你好", "在", "它呢"],\n  "Rewrite": "你好呢"}\n]',
     ],
@@ -102,6 +104,8 @@ def test_each_spelling_of_a_file_reads_alike(text, tmp_path):
         ("a\tb\tc\nonly one cell\n", "data:2"),
         ('{"context": ["a", "b"]}\n', "rewrite"),
         ("a\tb\tc\n", "too few"),
+        ("a\tb\tturn\trewrite\nw\tx\ty\t\n", "the rewrite is empty"),
+        ("rewrite\ta\tturn\nx\ty\tz\n", "lacks an earlier turn"),
     ],
 )
 def test_bad_training_data_is_explained(text, message, cli, tmp_path):

@@ -23,7 +23,9 @@ from rsel.training.job import Job, TrainResult
 from rsel.training.loop import train
 
 HELD_OUT, MOST_HELD_OUT = 0.1, 1000
-DECAY = 0.1
+DECAY, RATE = 0.1, 5e-3
+FEW, RATE_FOR_FEW = 2000, 1e-2
+"""The higher rate keeps few questions from being learned by heart, and is unstable on many."""
 CHECK_EVERY = (250, 1000)
 """Quality is checked once a pass over the examples, within these numbers of steps."""
 POOL = 8
@@ -35,7 +37,8 @@ class Learning:
     task: str = "all"
     """Which tasks of the data to learn, with commas between them."""
     batch: int = 32
-    rate: float = 1e-2
+    rate: float = 0.0
+    """If 0, it goes by the number of questions."""
 
 
 SETTINGS = (CAN, Learning)
@@ -58,9 +61,10 @@ def fit(job: Job) -> TrainResult:
     teacher = Teacher(vocabulary, job.device)
     digest = hashlib.sha256(ascii((examples, held)).encode()).hexdigest()
     limit, on_check = job.start(digest, "probability")
+    rate = learning.rate or (RATE_FOR_FEW if len(examples) <= FEW else RATE)
     trained = train(
         network,
-        [{"params": list(network.parameters()), "lr": learning.rate, "weight_decay": DECAY}],
+        [{"params": list(network.parameters()), "lr": rate, "weight_decay": DECAY}],
         _batches(examples, learning.batch, job.seed),
         lambda batch: teacher.losses(network, batch).mean(),
         lambda model: teacher.quality(model, held),
