@@ -14,6 +14,7 @@ from rsel.cli import main
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["OMP_NUM_THREADS"] = "1"  # Two workers share the cores.
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

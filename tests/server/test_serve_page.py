@@ -88,7 +88,7 @@ def test_a_conversation_by_keyboard(page, server, selector):
 
 def test_ranks_are_those_of_the_two_stages(page, own_server, example_lists):
     scorer = own_server.service.index.current.selector._scorer
-    scorer.tuning = type(scorer.tuning)(pool_rerank=50.0)  # A tiny reranker may have no weight.
+    scorer.tuning = type(scorer.tuning)(pool_rerank=1e4)  # A tiny reranker corrects very little.
     moved = 0
     for case in example_lists[:8]:
         found = own_server.ok("/page/explain", {"messages": case["context"]})["suggestions"]

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+import rsel
 from rsel.dialogue import Turn
 from rsel.errors import DataError
 from rsel.rerank.standalone.knowledge import Knowledge, read_knowledge
@@ -202,3 +203,4 @@ def test_training_starts_from_several_tables_and_can_freeze_them(toy, toy_transf
         tables.append(load_file(out / "weights.safetensors")["embedding.table.weight"])
     assert json.loads((out / "model.json").read_text())["settings"]["width"] == 3 + 3 + 32
     assert np.array_equal(*tables)
+    assert len(rsel.Model.load(out).rerank(["topic1"], ["answer1", "answer2"])) == 2

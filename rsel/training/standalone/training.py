@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -93,6 +94,7 @@ def _fit_matcher(
         on_check=on_check,
     )
     evaluation = measure(fitted, check_lists(job.recipe, corpus, limit, job.device))
+    job = replace(job, recipe=fitted._recipe)  # The data can change a width, or lack knowledge.
     return job.finish(trained, evaluation, (READER, WEIGHTS), fitted._save(job.folder))
 
 
