@@ -36,10 +36,14 @@ def is_gpu_build(library: Library) -> bool:
     return hasattr(faiss, "GpuIndexFlatIP")
 
 
+def check_device_name(name: str) -> None:
+    if name not in DEVICES:
+        raise RselError(f"there is no device {name!r}", f"use {' or '.join(DEVICES)}.")
+
+
 def check_device(device: str) -> None:
     """For "cuda", one library at least must be a GPU build, and none an overwritten one."""
-    if device not in DEVICES:
-        raise RselError(f"there is no device {device!r}", f"use {' or '.join(DEVICES)}.")
+    check_device_name(device)
     if device != "cuda":
         return
     from importlib.metadata import distributions

@@ -7,12 +7,12 @@ from rsel.data import ReadOptions
 from rsel.data.stories import Example, Location, read_examples, words
 from rsel.data.values import listed
 from rsel.evaluation.metrics import Estimate, estimate
+from rsel.evaluation.systems import Table
 from rsel.progress import Progress, in_batches
 
 if TYPE_CHECKING:
     from rsel.qa.answerer import Answerer
 
-Table = dict[str, dict[str, Estimate]]
 Marks = dict[str, bool]
 
 ANSWER, DECISION, AFTER_FEEDBACK = "answer", "ask or answer", "after feedback"

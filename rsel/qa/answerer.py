@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 
 from rsel.data.stories import MAX_WORDS, Example, checked, parse_story
 from rsel.data.values import listed
-from rsel.devices import DEVICES, no_gpu
+from rsel.devices import check_device_name, no_gpu
 from rsel.errors import RselError
 from rsel.model_folder import READER, WEIGHTS, read_description
 from rsel.qa.batching import Batcher, Story
@@ -109,8 +109,7 @@ class Answerer:
 
 
 def _device(name: str) -> torch.device:
-    if name not in DEVICES:
-        raise RselError(f"there is no device {name!r}", f"use {' or '.join(DEVICES)}.")
+    check_device_name(name)
     found = name != "cpu" and torch.cuda.is_available()
     if name == "cuda" and not found:
         raise no_gpu("torch", "it finds none")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rsel.devices import check_device_name
 from rsel.errors import RselError
 from rsel.rerank.standalone.catalogue import CATALOGUE
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:  # The command line reads this module, and `--help` should not
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 RERANKERS = (*CATALOGUE, "none")
-DEVICES = ("auto", "cpu", "cuda")
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
@@ -40,8 +40,7 @@ class Settings:
                 f"there is no reranker {self.reranker!r}",
                 f"use one of {', '.join(RERANKERS)}, or a folder from `rsel train`.",
             )
-        if self.device not in DEVICES:
-            raise RselError(f"there is no device {self.device!r}", f"use {' or '.join(DEVICES)}.")
+        check_device_name(self.device)
         if min(self.seed, self.layers or 0, self.min_count - 1, *(self.steps or ())) < 0:
             raise RselError(
                 "the seed, steps or layers are negative, or min_count is under 1",

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from rsel.data import parse_context
-from rsel.devices import DEVICES
+from rsel.devices import check_device_name
 from rsel.dialogue import Context
 from rsel.errors import RselError
 from rsel.model_folder import READER, WEIGHTS, read_description
@@ -92,8 +92,7 @@ class Model:
 
 
 def torch_device(name: str) -> torch.device:
-    if name not in DEVICES:
-        raise RselError(f"there is no device {name!r}", f"use {' or '.join(DEVICES)}.")
+    check_device_name(name)
     return choose_device(name)
 
 
