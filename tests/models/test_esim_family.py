@@ -32,6 +32,20 @@ def test_k_esim_with_an_empty_passage_is_k_esim_without_knowledge():
     assert_close(model(*texts, empty), without(*texts))
 
 
+def test_k_esims_gate_starts_near_the_model_without_knowledge_and_learns():
+    plain, gated = tiny_ranker("k-esim"), tiny_ranker("k-esim", gate=True)
+    without = tiny_ranker("k-esim", knowledge=False)
+    for model in (gated, without):
+        model.load_state_dict(plain.state_dict(), strict=False)
+    *texts, passages = draw_arguments(plain)
+    full, little, none = (
+        model.enriched(*encoded(model, *texts), passages)[1][0] for model in (plain, gated, without)
+    )
+    assert_close(little - none, 0.05 * (full - none))
+    gated(*texts, passages).sum().backward()
+    assert gated.gain.grad != 0
+
+
 def test_knowledge_changes_both_of_k_esims_enriched_texts():
     model = tiny_ranker("k-esim")
     *texts, passages = draw_arguments(model)

@@ -102,6 +102,10 @@ def test_gsmn_with_open_gates_sums_the_turn_vectors():
     assert_close(model.encode_context(context, c_mask, memory), plain)
 
 
+def test_gsmn_starts_by_keeping_most_of_a_turn_from_its_memory():
+    assert all(read.gate.bias.sigmoid().min() > 0.9 for read in tiny_ranker("gsmn").memory_reads)
+
+
 def test_gsmn_has_one_context_vector_for_all_candidates():
     model = tiny_ranker("gsmn")
     arguments = draw_arguments(model)

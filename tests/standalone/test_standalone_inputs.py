@@ -84,6 +84,18 @@ def test_named_entries_come_before_similar_ones():
     assert found("unrelated") == []
 
 
+def test_everyday_words_punctuation_and_faint_likeness_find_no_entry():
+    facts = [
+        ("yes", "print a line again and again until the process is killed"),
+        (",", "run a command without installing its package"),
+        ("rsync", "copy files to another host and send only what has changed since the last run"),
+    ]
+    knowledge = Knowledge(facts, False, everyday={"yes"})
+    assert knowledge.look_up(split_words("yes, my laptop has that"), 3) == {}
+    assert list(knowledge.look_up(split_words("yes, try rsync"), 3)) == [2]
+    assert list(knowledge.look_up(split_words("does yes print a line again?"), 3)) == [0]
+
+
 def test_a_passage_follows_the_pair_but_a_memory_only_the_context_in_file_order():
     layout, context = Layout(entries=2, entry_length=2), [(Turn("user", "tar commits"),)]
     passages = read("values", layout, Needs(knowledge="passages"), context, ["grep", "b"])

@@ -12,6 +12,9 @@ from rsel.nn.masking import filled, masked_mean
 from rsel.nn.recurrent import BiLSTM
 from rsel.rerank.models.base import Extra, Memory, Ranker
 
+KEEP_TURNS = 3.0
+"""Where a memory gate's bias starts. At 0, two hops of unlearned reads replace 3/4 of a turn."""
+
 
 class GSMN(Ranker):
     """In each hop the turns read each other and then the knowledge. Their sum is the context."""
@@ -35,7 +38,7 @@ class GSMN(Ranker):
             GatedRead(2 * hidden, hidden, gate) for _ in range(hops * self_attention)
         )
         self.memory_reads = nn.ModuleList(
-            GatedRead(2 * width, hidden, gate) for _ in range(hops * knowledge)
+            GatedRead(2 * width, hidden, gate, KEEP_TURNS) for _ in range(hops * knowledge)
         )
         self.bilinear = Bilinear(2 * hidden)
 
@@ -61,10 +64,12 @@ class GSMN(Ranker):
 class GatedRead(nn.Module):
     """G ⊙ X + (1 − G) ⊙ O for the read O = softmax(X φ1(M)ᵀ) φ2(M), or X + O with no gate."""
 
-    def __init__(self, width: int, hidden: int, gate: bool) -> None:
+    def __init__(self, width: int, hidden: int, gate: bool, bias: float = 0.0) -> None:
         super().__init__()
         self.address, self.content = BiLSTM(width, hidden), BiLSTM(width, hidden)
         self.gate = nn.Linear(4 * hidden, 2 * hidden) if gate else None
+        if self.gate is not None:
+            nn.init.constant_(self.gate.bias, bias)
 
     def forward(self, turns: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
         """[B, N, D], [B, J, ·], [B, J] -> [B, N, D]. An empty memory changes nothing."""

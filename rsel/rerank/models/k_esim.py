@@ -18,6 +18,8 @@ class KESIM(Ranker):
     """Aligns context, response and knowledge with each other, and adds each text's two results.
 
     Knowledge acts through the other two texts. With `pool_knowledge` it is also pooled itself.
+    Unlike the paper, `gate` scales what it adds by a learned gain that starts small. Passages
+    differ between candidates, and at full size they drown the match early in training.
     """
 
     joined = True
@@ -31,9 +33,11 @@ class KESIM(Ranker):
         *,
         knowledge: bool = True,
         pool_knowledge: bool = False,
+        gate: bool = False,
     ) -> None:
         super().__init__()
         self.knowledge, self.texts = knowledge, 3 if knowledge and pool_knowledge else 2
+        self.gain = nn.Parameter(torch.tensor(0.05)) if gate and knowledge else 1.0
         self.encoder = BiLSTM(width, hidden)
         self.composer = BiLSTM(8 * hidden, hidden)
         self.head = nn.Sequential(nn.Linear(4 * self.texts * hidden, head_size), nn.ReLU())
@@ -66,6 +70,6 @@ class KESIM(Ranker):
         a_by_e, e_by_a = enrich(a, a_mask, e, e_mask)
         b_by_e, e_by_b = enrich(b, b_mask, e, e_mask)
         # Against no knowledge a text enriches to [a; 0; a; 0], so the whole term has to go.
-        known = filled(e_mask)[..., None, None].to(e.dtype)
+        known = self.gain * filled(e_mask)[..., None, None].to(e.dtype)
         texts = [(a_by_b + known * a_by_e, pair_mask), (b_by_a + known * b_by_e, b_mask)]
         return texts if self.texts == 2 else [*texts, (e_by_a + e_by_b, e_mask)]

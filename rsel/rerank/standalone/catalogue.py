@@ -105,6 +105,7 @@ CATALOGUE = {
             "character_width": 8,
             "entries": 2,
             "entry_length": 20,
+            "gate": True,
             "hidden": 40,
             "head_size": 96,
         },

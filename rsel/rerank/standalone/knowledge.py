@@ -5,7 +5,7 @@ import json
 import math
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,8 @@ Fact = tuple[str, str]
 
 COMMON = 200
 """A word in more entries than this, and in over a tenth of them, is not searched for."""
+RELATED = 0.3
+"""The least score of an entry that is found. Below it, entries are noise that slows learning."""
 
 _SHAPE = 'write each line as {"key": "...", "text": "..."}, in UTF-8.'
 
@@ -48,14 +50,17 @@ def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
 
 
 class Knowledge:
-    def __init__(self, facts: Sequence[Fact], segmented: bool) -> None:
+    def __init__(
+        self, facts: Sequence[Fact], segmented: bool, everyday: Container[str] = ()
+    ) -> None:
+        """A key that is one `everyday` word, as the command `yes` is, names nothing."""
         self.keys = [split_words(key, segmented) for key, _ in facts]
         self.values = [split_words(text, segmented) for _, text in facts]
         self._named: dict[tuple[str, ...], list[int]] = defaultdict(list)
         self._name_lengths: dict[str, set[int]] = defaultdict(set)
         counts: dict[str, dict[int, int]] = defaultdict(dict)
         for entry, (key, value) in enumerate(zip(self.keys, self.values, strict=True)):
-            if key:
+            if any(map(str.isalnum, "".join(key))) and (len(key) > 1 or key[0] not in everyday):
                 self._named[tuple(key)].append(entry)
                 self._name_lengths[key[0]].add(len(key))
             for word, count in Counter(key + value).items():
@@ -86,6 +91,6 @@ class Knowledge:
             for entry in self._named.get(tuple(words[start : start + length]), ())
         }
         scores[list(named)] += 1
-        found = np.flatnonzero(scores)
+        found = np.flatnonzero(scores >= RELATED)
         best = found[np.argsort(-scores[found], kind="stable")[:count]]
         return dict(zip(best.tolist(), scores[best].tolist(), strict=True))

@@ -58,7 +58,7 @@ class WordReader:
         self, layout: Layout, needs: Needs, lexicon: Lexicon, facts: Sequence[Fact] = ()
     ) -> None:
         self.layout, self.needs, self.lexicon, self.facts = layout, needs, lexicon, facts
-        self._knowledge = Knowledge(facts, layout.segmented)
+        self._knowledge = Knowledge(facts, layout.segmented, lexicon.everyday())
         self._look_up = Cache(self._find, CACHED_TEXTS)
 
     def arrays(

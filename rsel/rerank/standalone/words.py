@@ -53,6 +53,10 @@ class Lexicon:
         known = sorted((w for w in counts if counts[w] > 1), key=lambda w: (-counts[w], w))
         return cls([END_OF_TURN, *known[:MOST_WORDS]])
 
+    def everyday(self) -> frozenset[str]:
+        """The commonest hundredth of the words."""
+        return frozenset(self.words[: len(self.words) // 100])
+
     def ids(self, words: Iterable[str]) -> np.ndarray:
         """The empty word is padding."""
         return np.array([self._ids.get(word) or _bucket(word) for word in words], np.int64)
