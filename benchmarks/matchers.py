@@ -20,10 +20,10 @@ from corpora import Row, read_rows
 from rsel.dialogue import CandidateList, Context, Conversation, Turn
 from rsel.evaluation.bm25 import BM25
 from rsel.evaluation.metrics import Estimate, list_metrics
+from rsel.nn.device import choose_device
 from rsel.rerank.standalone.catalogue import CATALOGUE, CROSS_ENCODER
 from rsel.rerank.standalone.knowledge import Fact, read_knowledge
 from rsel.retrieval.backbone import load_backbone
-from rsel.training.compute import choose_device
 from rsel.training.loop import Limit
 from rsel.training.settings import DEFAULT_ENCODER, parse_budget
 from rsel.training.standalone.corpus import Corpus

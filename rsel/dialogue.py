@@ -1,11 +1,13 @@
 """The vocabulary that every part shares."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 Role = Literal["user", "assistant"]
+Location = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, slots=True)

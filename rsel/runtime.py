@@ -68,6 +68,10 @@ class Cache(Generic[K, V]):
         self._values: OrderedDict[K, V] = OrderedDict()
         self._lock = threading.Lock()
 
+    def clear(self) -> None:
+        with self._lock:
+            self._values.clear()
+
     def __call__(self, keys: Sequence[K]) -> list[V]:
         with self._lock:
             found = {key: self._values[key] for key in keys if key in self._values}

@@ -52,6 +52,22 @@ def test_the_printed_steps_repeat_a_timed_build_exactly(build, few_logs, tmp_pat
     assert first["models"] == second["models"]
 
 
+def test_an_encoder_that_converges_goes_on_to_learn_the_held_out_logs(
+    build, few_logs, tmp_path, monkeypatch
+):
+    assert "all conversations" not in build(few_logs, "--steps", "20,2", out="early").stderr
+    monkeypatch.setattr("rsel.training.loop.PATIENCE", 0)  # The first check ends training.
+    assert "all conversations" in build(few_logs, "--steps", "20,2").stderr
+    early, finished = manifest(tmp_path / "early"), manifest(tmp_path / "index")
+    assert finished["evaluation"] == early["evaluation"]
+    assert finished["files"]["turn.onnx"] != early["files"]["turn.onnx"]
+
+    chooser = rsel.Selector.load(tmp_path / "index")._chooser
+    stored = chooser.channels.split(chooser.index.vectors(np.arange(len(chooser.pool))))
+    encoded = chooser.scorer.encoder.responses(chooser.pool.column("text"))
+    assert stored["learned"] == pytest.approx(encoded["learned"], abs=1e-4)
+
+
 def test_a_reranker_that_does_not_help_is_weighted_down(build, few_logs, tmp_path):
     result = build(few_logs, "--steps", "10,0")
     assert "does not help with given candidates or the whole pool" in result.stderr

@@ -20,12 +20,11 @@ from rsel.batch.spool import Chunk, Spool, agent_turns
 from rsel.batch.summary import Summary
 from rsel.batch.worker import fingerprint, score_chunk
 from rsel.data import ReadOptions, ReadReport, read_conversations
+from rsel.dialogue import Location
 from rsel.errors import DataError, RselError
 from rsel.pipeline import Selector
 from rsel.progress import Progress, in_batches
 from rsel.selection.judging import ScoredTurn
-
-Location = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)

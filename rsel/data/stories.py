@@ -13,10 +13,9 @@ from rsel.data.report import FileReport
 from rsel.data.scan import Scan, Values
 from rsel.data.source import Source, encoding_of, located
 from rsel.data.values import as_text, shown
+from rsel.dialogue import Location
 from rsel.errors import RselError
 from rsel.progress import Progress
-
-Location = str | os.PathLike[str]
 
 MAX_SENTENCES = 1000
 MAX_WORDS = 100

@@ -10,7 +10,7 @@ import numpy as np
 
 from rsel.data import ReadOptions, read_records
 from rsel.data.rewrites import read_rewrites
-from rsel.dialogue import CandidateList, Context, Conversation, Turn
+from rsel.dialogue import CandidateList, Context, Conversation, Location, Turn
 from rsel.errors import RselError
 from rsel.evaluation.answering import evaluate_answers
 from rsel.evaluation.bm25 import BM25
@@ -28,7 +28,6 @@ from rsel.selection.scorer import Scorer
 if TYPE_CHECKING:
     from rsel.qa.answerer import Answerer
 
-Location = str | os.PathLike[str]
 
 BM25_TURNS = 3
 

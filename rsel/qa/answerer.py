@@ -13,9 +13,9 @@ from safetensors.torch import load_file
 
 from rsel.data.stories import MAX_WORDS, Example, checked, parse_story
 from rsel.data.values import listed
-from rsel.devices import check_device_name, no_gpu
 from rsel.errors import RselError
 from rsel.model_folder import READER, WEIGHTS, read_description
+from rsel.nn.device import choose_device
 from rsel.qa.batching import Batcher, Story
 from rsel.qa.network import CAN, Reading
 from rsel.qa.vocabulary import ANSWERED, ASKED, Vocabulary
@@ -43,7 +43,7 @@ class Answerer:
     @classmethod
     def load(cls, folder: str | os.PathLike[str], *, device: str = "auto") -> "Answerer":
         """Check the files that `rsel train can` wrote, and open them."""
-        folder, chosen = Path(folder), _device(device)
+        folder, chosen = Path(folder), choose_device(device)
         described = read_description(folder, [cls.name], "a model that answers questions")
         vocabulary, own = Vocabulary.load(folder / READER), inspect.signature(CAN).parameters
         settings = {key: value for key, value in described["settings"].items() if key in own}
@@ -106,11 +106,3 @@ class Answerer:
             attention = tuple(zip(story, weights[: len(story)], strict=True))
             replies.append(Reply(vocabulary.text(said) + "?" * asks, asks, attention))
         return replies
-
-
-def _device(name: str) -> torch.device:
-    check_device_name(name)
-    found = name != "cpu" and torch.cuda.is_available()
-    if name == "cuda" and not found:
-        raise no_gpu("torch", "it finds none")
-    return torch.device("cuda" if found else "cpu")

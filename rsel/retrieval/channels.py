@@ -71,7 +71,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def products(these: np.ndarray, those: np.ndarray) -> np.ndarray:
     """The inner products of a vector, or of each of some rows, with each row of `those`."""
-    if these.ndim == 1 or len(these) <= 4:
+    if these.ndim == 1 or len(these) <= 16:
         # BLAS would wake its threads, which then spin on the cores that the networks need.
         return np.einsum("...d,nd->...n", these, those)
     return these @ those.T

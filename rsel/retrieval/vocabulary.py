@@ -39,7 +39,7 @@ class Vocabulary:
         rows = []
         half = TURN_TOKENS // 2
         for start in range(0, len(texts), 4096):
-            clipped = [_clip(text) for text in texts[start : start + 4096]]
+            clipped = [clip(text) for text in texts[start : start + 4096]]
             for encoding in self.tokenizer.encode_batch_fast(clipped, add_special_tokens=False):
                 ids = encoding.ids
                 kept = ids if len(ids) <= TURN_TOKENS else ids[:half] + ids[-half:]
@@ -48,7 +48,7 @@ class Vocabulary:
 
     def unknown_share(self, texts: Sequence[str]) -> float:
         """Of the texts' letters and digits, the share that the tokenizer cannot spell."""
-        clipped = [_clip(text) for text in texts]
+        clipped = [clip(text) for text in texts]
         unknown = total = 0
         for text, encoding in zip(
             clipped, self.tokenizer.encode_batch(clipped, add_special_tokens=False), strict=True
@@ -67,7 +67,8 @@ class Vocabulary:
         return self.table[ids].astype(np.float32)
 
 
-def _clip(text: str) -> str:
+def clip(text: str) -> str:
+    """The start and the end of a very long text, which bounds the work on it."""
     if len(text) <= 2 * _TURN_CHARACTERS:
         return text
     return f"{text[:_TURN_CHARACTERS]} {text[-_TURN_CHARACTERS:]}"

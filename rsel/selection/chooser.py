@@ -8,14 +8,14 @@ from rsel.dialogue import Context
 from rsel.index.pool import Entry, Pool
 from rsel.index.vectors import VectorIndex
 from rsel.privacy import Support
-from rsel.retrieval.channels import Vectors, products, take
+from rsel.retrieval.channels import Vectors, take
 from rsel.selection.candidates import Candidates
+from rsel.selection.reference import Reference
 from rsel.selection.scorer import Scorer
 
 RECALL = 10
 LATER_RECALL = 2
 """Candidates reranked for each later suggestion, if the first ones were all of one meaning."""
-REFERENCE_SIZE = 1024
 UNSUPPORTED_PENALTY = 1.0
 
 
@@ -35,11 +35,16 @@ class Chooser:
         self.scorer, self.pool, self.index = scorer, pool, index
         self.unsupported_penalty = UNSUPPORTED_PENALTY
         self.channels = scorer.encoder.channels
-        # The top of a search is often one meaning; a sample shows what else was plausible.
-        self.reference_rows, self.reference_weights = pool.sample(REFERENCE_SIZE)
-        width = sum(self.channels.sizes.values())
-        self._stored = np.ascontiguousarray(index.vectors(self.reference_rows)[:, :width])
-        self.reference = self.channels.split(self._stored)
+        self.reference = Reference(pool, index, self.channels, scorer.meaning)
+
+    def candidates(
+        self, context: Context, vectors: Vectors, allowed: np.ndarray | None = None
+    ) -> Candidates:
+        channels, meaning = self.channels, self.scorer.meaning
+        query = channels.join(vectors, channels.pool_weights)
+        return Candidates(
+            context, query, self.pool, self.index, channels, meaning, self.reference, allowed
+        )
 
     def choose(
         self,
@@ -52,10 +57,7 @@ class Chooser:
         allowed: np.ndarray | None = None,
     ) -> list[Choice]:
         """Up to `top` replies that differ in meaning, best first. `vectors` has the context's."""
-        query = self.channels.join(vectors, self.channels.pool_weights)
-        found = Candidates(
-            context, query, self.pool, self.index, self.channels, self.scorer.meaning, allowed
-        )
+        found = self.candidates(context, vectors, allowed)
         weight = self.scorer.tuning.pool_rerank if rerank else 0.0
         scores: dict[int, float] = {}
         details: dict[int, tuple[Entry, tuple[str, ...]]] = {}
@@ -81,13 +83,13 @@ class Chooser:
             return []
 
         picks.sort(key=lambda i: -scores[i])
-        evidence = self._evidence(query, found, picks, np.array([scores[i] for i in picks]))
+        evidence = self._evidence(found, picks, np.array([scores[i] for i in picks]))
         return [
             Choice(
                 int(found.rows[i]),
                 details[i][0],
                 scores[i],
-                float(found.scores[i]),
+                found.scores[i],
                 details[i][1],
                 row,
             )
@@ -103,25 +105,22 @@ class Chooser:
     def reference_scores(self, vectors: Vectors) -> np.ndarray:
         """Contexts against the reference sample, as the first stage scores given candidates."""
         queries = self.channels.join(vectors, self.channels.list_weights)
-        return queries @ self._stored[:, : queries.shape[1]].T
+        return queries @ self.reference.stored[:, : queries.shape[1]].T
 
     def typical_scores(self, vectors: Vectors) -> np.ndarray:
         """For each context, the soft maximum of those scores over what agents say."""
-        uses = self.reference_weights * self.pool.counts()[self.reference_rows]
+        uses = self.reference.weights * self.pool.counts()[self.reference.rows]
         scores = self.reference_scores(vectors)
         best = scores.max(1, keepdims=True)
         return best[:, 0] + np.log(np.exp(scores - best) @ (uses / uses.sum()))
 
-    def _evidence(
-        self, query: np.ndarray, found: Candidates, picks: list[int], scores: np.ndarray
-    ) -> np.ndarray:
+    def _evidence(self, found: Candidates, picks: list[int], scores: np.ndarray) -> np.ndarray:
         """For each pick: the log odds of its meaning, its lead, and its lift over the pool."""
-        others = ~np.isin(self.reference_rows, found.rows[picks])
-        own, picked = found.scores[picks], take(found.vectors, np.array(picks))
-        sampled = (products(query, self._stored) + np.log(self.reference_weights))[others]
-        logits = np.concatenate([own, sampled]).astype(np.float64)
+        others = ~np.isin(self.reference.rows, found.rows[picks])
+        own, picked = found.matches[picks], take(found.vectors, np.array(picks))
+        logits = np.concatenate([own, found.sampled[others]]).astype(np.float64)
         total = np.logaddexp.reduce(logits)
-        same = self.scorer.meaning.same(picked, self.reference)[:, others]
+        same = self.scorer.meaning.same(picked, self.reference.vectors)[:, others]
         share = np.hstack([np.eye(len(picks)), same]) @ np.exp(logits - total)
         odds = np.log((share + 0.01) / (1.01 - share))
         lift = own - logits.mean()

@@ -117,7 +117,7 @@ class Judge:
         scores = np.concatenate(scorer.score_lists(contexts, replies, vectors=vectors))
         first_stage = np.stack(scorer.score_lists(contexts, replies, False, vectors))
         beaten = ((first_stage - self.chooser.reference_scores(vectors)) / TIE + 0.5).clip(0, 1)
-        percentiles = 100 * np.average(beaten, 1, self.chooser.reference_weights.astype(float))
+        percentiles = 100 * np.average(beaten, 1, self.chooser.reference.weights.astype(float))
         rows = [
             ScoredTurn(
                 case.conversation.id,

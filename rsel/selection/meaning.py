@@ -9,9 +9,12 @@ from rsel.retrieval.channels import Vectors, products, unit
 PARAPHRASE = 0.8
 """The pretrained cosine from which two replies are taken to be wordings of one."""
 ALIKE = 0.8
-"""Suggestions are kept at least this far apart in the learned channel."""
+"""Stands in for what `Meaning.fit` finds, where the logs have too few paraphrases."""
 ALIKE_TOGETHER = 1.1
-"""And this far in the sum of the learned and the pretrained cosine."""
+"""Suggestions are kept this far apart in the sum of the learned and the pretrained cosine."""
+INFORMED = 0.7
+"""An encoder that reads the pretrained vector puts paraphrases closer than other replies of one
+meaning. So it has this threshold at most."""
 
 
 @dataclass(frozen=True)
@@ -21,16 +24,24 @@ class Meaning:
     centre: list[float] | None = None
     """The mean of the replies' learned vectors."""
     threshold: float = ALIKE
-    """The cosine of centred learned vectors that nine in ten paraphrases reach."""
+    """The cosine of centred learned vectors from which replies mean the same."""
+    apart: float = ALIKE
+    """The one that five in six paraphrases reach, and that suggestions stay below."""
 
     @classmethod
-    def fit(cls, learned: np.ndarray, sentences: np.ndarray) -> "Meaning":
+    def fit(cls, learned: np.ndarray, sentences: np.ndarray, informed: bool = False) -> "Meaning":
         """From the learned and the pretrained vectors of some distinct replies."""
         centre = learned.mean(0)
         centred = unit(learned - centre)
         cosines = (centred @ centred.T)[np.triu(sentences @ sentences.T, 1) >= PARAPHRASE]
-        threshold = np.quantile(cosines, 0.1).clip(0.5, 0.9) if len(cosines) >= 20 else ALIKE
-        return cls(centre.tolist(), float(threshold))
+        apart = float(np.quantile(cosines, 1 / 6).clip(0.5, 0.9)) if len(cosines) >= 20 else ALIKE
+        return cls(centre.tolist(), min(apart, INFORMED) if informed else apart, apart)
+
+    def placed(self, vectors: Vectors) -> Vectors:
+        """With "place", each reply's centred unit learned vector, if the index has those."""
+        if self.centre is None or "place" in vectors:
+            return vectors
+        return {**vectors, "place": unit(vectors["learned"] - np.array(self.centre, np.float32))}
 
     def same(self, these: Vectors, those: Vectors) -> np.ndarray:
         """A boolean matrix over two sets of replies."""
@@ -38,10 +49,10 @@ class Meaning:
         return (own >= PARAPHRASE) | (learned >= self.threshold)
 
     def alike(self, these: Vectors, those: Vectors) -> np.ndarray:
-        """Too close to be offered side by side: the same, or fairly near in both channels."""
+        """Too close to be offered side by side: very near in one channel, or fairly in both."""
         learned, own = self._cosines(these, those)
         near = learned + own >= ALIKE_TOGETHER
-        return near | (own >= PARAPHRASE) | (learned >= min(self.threshold, ALIKE))
+        return near | (own >= PARAPHRASE) | (learned >= self.apart)
 
     def _cosines(self, these: Vectors, those: Vectors) -> tuple[np.ndarray, np.ndarray]:
         """In the learned and the own channel; zero for one that the index lacks."""
@@ -49,6 +60,5 @@ class Meaning:
         if "own" in these:
             own = products(these["own"], those["own"])
         if self.centre is not None:
-            centre = np.array(self.centre, np.float32)
-            learned = products(unit(these["learned"] - centre), unit(those["learned"] - centre))
+            learned = products(self.placed(these)["place"], self.placed(those)["place"])
         return learned, own

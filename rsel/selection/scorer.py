@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rsel.dialogue import Context
+from rsel.rerank.overlap import Overlap
 from rsel.rerank.stored import SecondStage, load_reranker, reranker_graphs, save_reranker
 from rsel.retrieval.channels import Channels, Vectors
 from rsel.retrieval.encoder import SIAMESE_GRAPHS, Encoder
@@ -24,6 +25,8 @@ class Tuning:
 
     list_rerank: float = 0.0
     """The weight of the reranker's correction for a caller's own candidates."""
+    list_overlap: float = 0.0
+    """The same for the words that they share with the context."""
     pool_rerank: float = 0.0
     confidence: list[float] = field(default_factory=lambda: [0.8, 0.0, 0.0, -0.5])
     """Logistic coefficients of a suggestion's evidence, the intercept last."""
@@ -38,6 +41,8 @@ class Scorer:
     reranker: SecondStage | None = None
     meaning: Meaning = field(default_factory=Meaning)
     tuning: Tuning = field(default_factory=Tuning)
+    overlap: Overlap | None = None
+    """Kept only if it has weight."""
 
     @classmethod
     def load(
@@ -56,13 +61,17 @@ class Scorer:
         whitening = np.load(folder / WHITENING) if stored["whitened"] else None
         encoder = Encoder(Vocabulary.load(folder), graphs, channels, whitening, **encoder_options)
         reranker = load_reranker(folder, stored, graphs, encoder)
-        return cls(encoder, reranker, Meaning(**stored["meaning"]), Tuning(**stored["tuning"]))
+        tuning = Tuning(**stored["tuning"])
+        overlap = Overlap.load(folder) if tuning.list_overlap else None
+        return cls(encoder, reranker, Meaning(**stored["meaning"]), tuning, overlap)
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Write all but the graphs, and return what `load` needs from the manifest."""
         self.encoder.vocabulary.save(folder)
         if self.encoder.whitening is not None:
             np.save(folder / WHITENING, self.encoder.whitening)
+        if self.overlap:
+            self.overlap.save(folder)
         return {
             "channels": asdict(self.encoder.channels),
             "whitened": self.encoder.whitening is not None,
@@ -89,8 +98,9 @@ class Scorer:
             responses[[rows[text] for text in row]] @ query
             for query, row in zip(queries, candidates, strict=True)
         ]
-        if rerank and self.reranker and self.tuning.list_rerank:
-            corrections = self.reranker.corrections(contexts, candidates)
-            for row, correction in zip(scores, corrections, strict=True):
-                row += self.tuning.list_rerank * correction
+        later = (self.overlap, self.tuning.list_overlap), (self.reranker, self.tuning.list_rerank)
+        for stage, weight in later if rerank else ():
+            if stage and weight:
+                for row, added in zip(scores, stage.corrections(contexts, candidates), strict=True):
+                    row += weight * added
         return scores

@@ -12,7 +12,6 @@ from rsel.index.pool import Pool, parse_id
 from rsel.pipeline import Selector, Suggestion
 from rsel.privacy import Support
 from rsel.retrieval.channels import take
-from rsel.selection.candidates import Candidates
 from rsel.selection.chooser import RECALL, sigmoid
 from rsel.updating.results import Info
 
@@ -86,13 +85,10 @@ class Served:
     def _shortlist(self, context: Context, support: Support) -> dict[int, tuple[float, float]]:
         """By row, the scores of the first stage's best candidates before and after reranking."""
         scorer, chooser = self.selector._scorer, self.selector._chooser
-        vectors, channels = take(scorer.encoder.contexts([context]), 0), chooser.channels
-        query, allowed = channels.join(vectors, channels.pool_weights), self.selector._unblocked
-        found = Candidates(
-            context, query, self.pool, chooser.index, channels, scorer.meaning, allowed
-        )
+        vectors = take(scorer.encoder.contexts([context]), 0)
+        found = chooser.candidates(context, vectors, self.selector._unblocked)
         best = found.best(RECALL)
-        rows, before = found.rows[best].tolist(), found.scores[best]
+        rows, before = found.rows[best].tolist(), np.array([found.scores[i] for i in best])
         entries = [self.pool[row] for row in rows]
         unsupported = np.array([bool(support.missing(entry.specifics)) for entry in entries])
         after = before - chooser.unsupported_penalty * unsupported

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from rsel.batch.cluster import open_cluster
+from rsel.batch.cluster import Cluster, open_cluster
 from rsel.batch.encoding import encode_pool
 from rsel.data import ReadOptions, ReadReport, read_conversations
 from rsel.devices import check_device
-from rsel.dialogue import Conversation
+from rsel.dialogue import Conversation, Location
 from rsel.errors import RselError
 from rsel.evaluation.systems import Table
 from rsel.index.decisions import (
@@ -28,6 +28,7 @@ from rsel.index.labels import Labeller
 from rsel.index.layouts import check_factory
 from rsel.index.manifest import Manifest
 from rsel.index.membership import Membership
+from rsel.index.pool import Pool
 from rsel.index.store import CHECKPOINTS, POOL, read_version, write_version
 from rsel.index.uses import Uses
 from rsel.index.vectors import VectorIndex
@@ -48,8 +49,6 @@ from rsel.training.stocking import (
 )
 from rsel.training.threshold import Threshold
 from rsel.training.tuning import tune
-
-Location = str | os.PathLike[str]
 
 CLUSTER_BATCH = 2**17
 """Replies whose vectors are gathered from a cluster at a time."""
@@ -130,23 +129,23 @@ def build(
             learner = Learner(settings, random, progress, draft.index / CHECKPOINTS)
             scorer = learner.learn(conversations, split)
             learner.export(draft.folder)
-            training = {**asdict(settings), "steps": learner.steps, "seconds": learner.seconds}
         else:
             split = None
             scorer, training, seen, theirs = _reuse(Path(from_index), draft.folder, device)
             membership, decisions = membership | seen, merged(decisions, theirs)
 
         channels = scorer.encoder.channels
-        if cluster is None:
-            vectors = encode_replies(pool, channels, scorer.encoder.responses, progress)
-        else:
-            encode = partial(encode_pool, cluster, scorer, draft.folder, progress=Progress())
-            vectors = encode_replies(pool, channels, encode, progress, CLUSTER_BATCH)
+        vectors = _encoded(pool, scorer, cluster, draft.folder, progress)
         if split is not None:
             responses = _text_channels(vectors, channels)
             table = tune(scorer, pool, responses, conversations, split, settings, random, progress)
         if threshold:
             threshold.check(table)
+        if split is not None and learner.last_pass(scorer, split):
+            learner.export(draft.folder)
+            vectors = _encoded(pool, scorer, cluster, draft.folder, progress)
+        if from_index is None:
+            training = {**asdict(settings), "steps": learner.steps, "seconds": learner.seconds}
         uses = with_contexts(uses, conversations, scorer.encoder, progress=progress)
         add_history(vectors, pool, uses, channels)
         probes = sample_probes(conversations, scorer.encoder)
@@ -187,6 +186,16 @@ def build(
         )
     first, second = (0, 0) if from_index else training["steps"]
     return BuildResult(Path(out), len(pool), (first, second), table)
+
+
+def _encoded(
+    pool: Pool, scorer: Scorer, cluster: Cluster | None, folder: Path, progress: Progress
+) -> np.ndarray:
+    channels = scorer.encoder.channels
+    if cluster is None:
+        return encode_replies(pool, channels, scorer.encoder.responses, progress)
+    encode = partial(encode_pool, cluster, scorer, folder, progress=Progress())
+    return encode_replies(pool, channels, encode, progress, CLUSTER_BATCH)
 
 
 def _place_rewriter(model: Path, target: Path) -> None:

@@ -1,21 +1,10 @@
-"""Where and in what precision torch runs."""
+"""The precision that torch trains in, and its inputs."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import torch
 from torch import Tensor
-
-from rsel.errors import RselError
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise RselError(
-            "--device cuda was asked for, but torch finds no CUDA device",
-            "use --device cpu, or install a CUDA build of torch on a machine with an NVIDIA GPU.",
-        )
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

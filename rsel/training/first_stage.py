@@ -1,7 +1,8 @@
 """Trains the Siamese encoder: each reply must beat the other replies of its batch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 import torch
@@ -98,8 +99,43 @@ def train_siamese(
         dropout,
         layers,
     )
-    model.to(device).train().requires_grad_(True)
-    largest = BATCH_TURNS * (4 if device.type == "cuda" else 1)
+
+    @torch.no_grad()
+    def reciprocal_rank(candidate: Siamese) -> float:
+        ranks = []
+        for batch in check.batches(range(len(check.pieces)), BATCH_TURNS):
+            scores, truth = next(_tasks(candidate, check, batch))
+            ranks.append((scores >= scores.gather(1, truth.unsqueeze(1))).sum(1))
+        return float((1 / torch.cat(ranks)).mean())
+
+    stage = "Training the encoder"
+    return _train(model.to(device), corpus, reciprocal_rank, limit, stage, random, progress)
+
+
+def continue_siamese(
+    model: Siamese,
+    training: Sequence[Conversation],
+    pretrained: Encoder,
+    steps: int,
+    random: np.random.Generator,
+    progress: Progress,
+) -> Trained[Siamese]:
+    """With nothing held out to judge by, the newest weights count as the best."""
+    corpus, checks, stage = Corpus(training, pretrained), count(), "Training on all conversations"
+    return _train(model, corpus, lambda _: next(checks), Limit(0, steps), stage, random, progress)
+
+
+def _train(
+    model: Siamese,
+    corpus: Corpus,
+    quality: Callable[[Siamese], float],
+    limit: Limit,
+    stage: str,
+    random: np.random.Generator,
+    progress: Progress,
+) -> Trained[Siamese]:
+    model.train().requires_grad_(True)
+    largest = BATCH_TURNS * (4 if model.word.centre.is_cuda else 1)
     batch_turns = int(np.clip(corpus.turns // 16, BATCH_TURNS // 4, largest))
 
     def batches() -> Iterator[list[Piece]]:
@@ -110,14 +146,6 @@ def train_siamese(
         agent, *customer = (functional.cross_entropy(*t) for t in _tasks(model, corpus, batch))
         return agent + CUSTOMER_SHARE * sum(customer)
 
-    @torch.no_grad()
-    def reciprocal_rank(candidate: Siamese) -> float:
-        ranks = []
-        for batch in check.batches(range(len(check.pieces)), BATCH_TURNS):
-            scores, truth = next(_tasks(candidate, check, batch))
-            ranks.append((scores >= scores.gather(1, truth.unsqueeze(1))).sum(1))
-        return float((1 / torch.cat(ranks)).mean())
-
     groups: dict[float, list[nn.Parameter]] = {}
     for name, parameter in model.named_parameters():
         borrowed, scalar = name.startswith("turn.layers"), name.endswith(("scales", "recency"))
@@ -127,10 +155,10 @@ def train_siamese(
         [{"params": group, "lr": rate, "weight_decay": 0.0} for rate, group in groups.items()],
         batches(),
         loss,
-        reciprocal_rank,
+        quality,
         check_every=int(np.clip(corpus.turns // batch_turns, 20, 200)),
         limit=limit,
-        stage="Training the encoder",
+        stage=stage,
         progress=progress,
     )
 

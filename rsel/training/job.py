@@ -1,7 +1,6 @@
 """One run of `rsel train`: what it was given, its checkpoint and curve, and its result."""
 
 import hashlib
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,14 +9,13 @@ from typing import Any
 import torch
 
 from rsel.data import ReadOptions
+from rsel.dialogue import Location
 from rsel.evaluation.metrics import Estimate
 from rsel.model_folder import CHECKPOINT, CURVE, publish
 from rsel.progress import Progress
 from rsel.training.checkpoint import Checkpoint
 from rsel.training.loop import Check, Limit, Trained
 from rsel.training.standalone.recipe import Recipe
-
-Location = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Trains an index's models one after the other, within one budget, and exports them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,23 +12,24 @@ import xxhash
 
 from rsel.dialogue import Conversation, Turn
 from rsel.errors import RselError
+from rsel.nn.device import choose_device
 from rsel.progress import Progress, in_batches
 from rsel.rerank.correction import SMALL_MODELS, Correction
+from rsel.rerank.overlap import Overlap
 from rsel.rerank.reranker import RERANKER_GRAPHS, Reranker
 from rsel.rerank.standalone.catalogue import CROSS_ENCODER
 from rsel.rerank.stored import SecondStage
 from rsel.retrieval.backbone import load_backbone
 from rsel.retrieval.channels import Channels
 from rsel.retrieval.encoder import SIAMESE_GRAPHS, Encoder, fit_whitening
-from rsel.retrieval.siamese import LEARNED_SIZE
+from rsel.retrieval.siamese import LEARNED_SIZE, Siamese
 from rsel.selection.meaning import Meaning
 from rsel.selection.scorer import Scorer
 from rsel.training.cases import Split, cases_of
 from rsel.training.checkpoint import Checkpoint
-from rsel.training.compute import choose_device
-from rsel.training.first_stage import train_siamese
+from rsel.training.first_stage import continue_siamese, train_siamese
 from rsel.training.list_fit import HeldOutLists
-from rsel.training.loop import Limit
+from rsel.training.loop import Limit, Trained
 from rsel.training.networks import Networks
 from rsel.training.second_stage import train_reranker
 from rsel.training.settings import MULTILINGUAL_ENCODER, RERANKERS, Settings
@@ -40,6 +42,8 @@ from rsel.training.standalone.vectors import table_vectors
 
 ENCODER_SHARE = 0.68
 """Of the budget. The reranker gets the rest, and whatever the encoder leaves."""
+LAST_PASS = 0.3
+"""Of the encoder's steps. With ENCODER_SHARE it leaves the reranker a tenth of the budget."""
 TOKENS_A_SECOND = 1700
 """Of budget: logs up to this size are all read by the pretrained model, which is slow."""
 WORTHWHILE_GAIN = 0.02
@@ -72,6 +76,8 @@ class Learner:
         self._width = self._encoder.sentences([""]).shape[1]
         self.steps = (0, 0)
         self.seconds = 0.0
+        self._unfinished: Trained[Siamese] | None = None
+        """The encoder, if it has learned all that its share of the logs can teach."""
 
     def learn(self, conversations: Sequence[Conversation], split: Split | None) -> Scorer:
         """Without a split there is nothing to train on, and the pretrained model serves alone."""
@@ -104,24 +110,51 @@ class Learner:
             encoder.sentences(texts[:50_000] if affordable else sample)
         )
         encoder.channels = Channels({}, informed=affordable)
-        with torch.random.fork_rng([self._device] if self._device.type == "cuda" else []):
-            torch.manual_seed(self._settings.seed)
+        with self._seeded():
             self._train_encoder(split)
             lists = HeldOutLists(cases_of(split.tuning)[:3000], self._random)
             self._choose_channels(lists, texts)
             reranker = self._second_stage(split)
 
         replies = list({case.reply: None for case in lists.cases})[:SAMPLE]
-        meaning = Meaning.fit(encoder.responses(replies)["learned"], encoder.sentences(replies))
+        learned = encoder.responses(replies)["learned"]
+        meaning = Meaning.fit(learned, encoder.sentences(replies), encoder.channels.informed)
         scorer = Scorer(encoder, reranker, meaning)
         if reranker:
-            scorer.tuning = replace(
-                scorer.tuning, list_rerank=lists.fit_reranker(encoder, reranker)
-            )
+            overlap = Overlap.fit(texts)
+            shared, reranked = lists.fit_second_stage(encoder, overlap, reranker)
+            scorer.tuning = replace(scorer.tuning, list_overlap=shared, list_rerank=reranked)
+            scorer.overlap = overlap if shared else None
         return scorer
+
+    def last_pass(self, scorer: Scorer, split: Split) -> bool:
+        """Let the encoder learn from what was held out, once that has served. False if it did not.
+
+        In small logs that is a third of the data. In large ones time is scarcer than data.
+        """
+        if self._unfinished is None:
+            return False
+        encoder, steps = self._encoder, round(LAST_PASS * self._unfinished.steps)
+        training = split.encoder + 2 * (split.reranker + split.tuning + split.report)
+        with self._seeded():
+            trained = continue_siamese(
+                self._unfinished.model, training, encoder, steps, self._random, self._progress
+            )
+        self.seconds += trained.seconds
+        self._add_encoder(trained.model)
+        replies = list({case.reply: None for case in cases_of(split.tuning)})[:SAMPLE]
+        centre = encoder.responses(replies)["learned"].mean(0)
+        scorer.meaning = replace(scorer.meaning, centre=centre.tolist())
+        return True
 
     def export(self, folder: Path) -> None:
         self.networks.save(folder)
+
+    @contextmanager
+    def _seeded(self) -> Iterator[None]:
+        with torch.random.fork_rng([self._device] if self._device.type == "cuda" else []):
+            torch.manual_seed(self._settings.seed)
+            yield
 
     def _limit(self, stage: int, seconds: float) -> Limit:
         # The steps before it are part of the run: a reranker belongs to one encoder.
@@ -170,11 +203,17 @@ class Learner:
         self.steps, self.seconds = (trained.steps, 0), trained.seconds
         sizes = {"learned": LEARNED_SIZE, "lexical": encoder.vocabulary.table.shape[1], "prior": 1}
         encoder.channels = replace(encoder.channels, sizes=sizes)
+        self._add_encoder(trained.model)
+        if trained.converged and split.reranker:
+            self._unfinished = trained
+
+    def _add_encoder(self, model: Siamese) -> None:
         self.networks.add(
-            trained.model,
+            model,
             {name: f"encode_{name}" for name in SIAMESE_GRAPHS},
             lambda: (self._probe().contexts(PROBE_CONTEXTS), self._probe().responses(PROBES)),
         )
+        self._encoder.turns.clear()
 
     def _choose_channels(self, lists: HeldOutLists, texts: Sequence[str]) -> None:
         """Keep the pretrained channels if they are already paid for, or earn what they cost."""
@@ -199,7 +238,8 @@ class Learner:
             return as_reranker(self._given, self.networks)
         if self._settings.reranker == "none":
             return None
-        limit = self._limit(1, max(self._settings.budget - self.seconds, 1e-3))
+        spoken_for = self.seconds * (1 + LAST_PASS if self._unfinished else 1)
+        limit = self._limit(1, max(self._settings.budget - spoken_for, 1e-3))
         if self._settings.reranker in SMALL_MODELS:
             return self._train_correction(split, limit)
         return self._train_standalone(split, limit)

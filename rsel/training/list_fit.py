@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rsel.progress import in_batches
+from rsel.rerank.overlap import Overlap
 from rsel.rerank.stored import SecondStage
 from rsel.retrieval.encoder import Encoder
 from rsel.training.cases import Case, Distractors
@@ -63,9 +64,17 @@ class HeldOutLists:
         scores = self.scores(encoder)
         return float((scores[:, 0] > scores[:, 1:].max(1)).mean())
 
-    def fit_reranker(self, encoder: Encoder, reranker: SecondStage) -> float:
-        """The weight of its corrections, which is 0 unless they help."""
+    def fit_second_stage(
+        self, encoder: Encoder, overlap: Overlap, reranker: SecondStage
+    ) -> tuple[float, float]:
+        """The weights of the two corrections. Each is 0 unless it helps."""
         scores = self.scores(encoder)
+        lists = [[self.cases[column].reply for column in row] for row in self.columns.tolist()]
+        shared = np.stack(overlap.corrections([case.context for case in self.cases], lists))
+        weight = correction_weight(scores, shared, self._correct)
+        return weight, self._fit_reranker(scores + weight * shared, reranker)
+
+    def _fit_reranker(self, scores: np.ndarray, reranker: SecondStage) -> float:
         best = np.argsort(-scores, 1)[:, :RERANKED]
         usable = np.flatnonzero((best == 0).any(1))
         if not len(usable):

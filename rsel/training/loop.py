@@ -41,6 +41,8 @@ class Trained(Generic[Model]):
     model: Model
     steps: int
     seconds: float
+    converged: bool
+    """Whether held-out quality had stopped rising."""
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,7 @@ def train(
         progress.update(stage, 1.0 if state.done else share, left)
         if state.done and share < 1:
             progress.note(f"{stage} stopped early: held-out quality no longer rises.")
-    return Trained(best, state.step, time.monotonic() - started)
+    return Trained(best, state.step, time.monotonic() - started, state.stale >= PATIENCE)
 
 
 @torch.no_grad()

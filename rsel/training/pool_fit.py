@@ -74,19 +74,19 @@ def fit_pool_weights(
 
 def fit_pool_reranker(chooser: Chooser, cases: Sequence[Case]) -> float:
     """The weight of the reranker's corrections among the first stage's best of the pool."""
-    scorer, channels = chooser.scorer, chooser.channels
+    scorer = chooser.scorer
     if scorer.reranker is None or len(cases) < FEWEST_CASES:
         return 0.0
     contexts = scorer.encoder.contexts([case.context for case in cases])
-    queries = channels.join(contexts, channels.pool_weights)
     truths = scorer.encoder.responses([case.reply for case in cases])
     mixed = []  # Only a list with right and wrong replies can be improved.
-    for i, rows in enumerate(chooser.index.search(queries, RECALL)):
-        stored = chooser.index.vectors(rows)[:, : queries.shape[1]]
-        (correct,) = scorer.meaning.same(take(truths, slice(i, i + 1)), channels.split(stored))
-        if 0 < correct.sum() < len(rows):
-            texts = [chooser.pool.text(row) for row in rows]
-            mixed.append((cases[i].context, texts, stored @ queries[i], correct))
+    for i, case in enumerate(cases):
+        found = chooser.candidates(case.context, take(contexts, i))
+        best = np.array(found.best(RECALL), np.int64)
+        (correct,) = scorer.meaning.same(take(truths, slice(i, i + 1)), take(found.vectors, best))
+        if len(best) == RECALL and 0 < correct.sum() < RECALL:
+            texts = [chooser.pool.text(row) for row in found.rows[best]]
+            mixed.append((case.context, texts, [found.scores[j] for j in best], correct))
     if len(mixed) < FEWEST_CASES:
         return 0.0
     read, candidates, base, right = zip(*mixed, strict=True)

@@ -49,7 +49,7 @@ def tune(
     pool_fit.fit_pool_weights(scorer, pool, vectors, history, answerable)
     vectors = with_history(responses, pool, history, scorer.encoder)
     chooser = Chooser(scorer, pool, VectorIndex.build(scorer.encoder.channels.join(vectors)))
-    weight = pool_fit.fit_pool_reranker(chooser, answerable)
+    weight = pool_fit.fit_pool_reranker(chooser, answerable[:1500])
     scorer.tuning = replace(scorer.tuning, pool_rerank=weight)
     if scorer.reranker:
         unhelped = {"given candidates": scorer.tuning.list_rerank, "the whole pool": weight}

@@ -9,6 +9,7 @@ from typing import IO
 
 from rsel.data import ReadOptions, ReadReport, read_conversations
 from rsel.data.values import as_text
+from rsel.dialogue import Location
 from rsel.errors import RselError
 from rsel.index.decisions import Decision, Decisions, Status, load_decisions, save_decisions
 from rsel.index.manifest import Manifest, Unreadable, check_files, read_manifest
@@ -19,8 +20,6 @@ from rsel.updating.editing import Edit
 from rsel.updating.results import Change, Info, describe
 from rsel.updating.reviewing import decide
 from rsel.updating.sheet import read_sheet, write_sheet
-
-Location = str | os.PathLike[str]
 
 
 class Index:

@@ -15,7 +15,14 @@ def test_the_threshold_follows_how_close_paraphrases_lie(noise):
     learned = 3 + random.normal(size=(20, 128))[kinds] + noise * random.normal(size=(200, 128))
     meaning = Meaning.fit(learned, np.eye(20)[kinds])
     same, truth = meaning.same({"learned": learned}, {"learned": learned}), kinds == kinds[:, None]
-    assert same[truth].mean() > 0.85 and not same[~truth].any()
+    assert same[truth].mean() > 0.8 and not same[~truth].any()
+
+
+def test_an_informed_encoder_has_a_lower_threshold_but_keeps_suggestions_as_far_apart():
+    kinds = np.repeat(np.arange(20), 10)
+    learned = np.random.default_rng(0).normal(size=(20, 128))[kinds]
+    plain, informed = (Meaning.fit(learned, np.eye(20)[kinds], flag) for flag in (False, True))
+    assert (plain.threshold, informed.threshold, informed.apart) == (0.9, 0.7, plain.apart)
 
 
 def test_familiarity_falls_to_zero_outside_the_domain():

@@ -177,7 +177,7 @@ def test_where_fills_the_top_from_one_percent_of_the_pool(cli, tmp_path, monkeyp
 
 def never_alike(meaning, these, those):
     """The tiny models take nearly any two replies for paraphrases, and then suggest only one."""
-    return np.zeros((len(these["learned"]), len(those["learned"])), bool)
+    return np.zeros((len(these["place"]), len(those["place"])), bool)
 
 
 def test_a_filter_asks_all_of_one_use_and_keeps_no_personal_key(tmp_path):

@@ -11,16 +11,16 @@ from safetensors.torch import load_file
 from torch import nn
 
 from rsel.data import parse_context
-from rsel.devices import check_device_name
 from rsel.dialogue import Context
 from rsel.errors import RselError
 from rsel.model_folder import READER, WEIGHTS, read_description
+from rsel.nn.device import choose_device
 from rsel.rerank.models.cross_encoder import CrossEncoder
 from rsel.rerank.standalone.catalogue import CATALOGUE
 from rsel.rerank.standalone.readers import Reader, WordReader, load_reader, save_reader
 from rsel.rerank.standalone.scoring import PAIRS, score_lists
 from rsel.training.checkpoint import save_weights
-from rsel.training.compute import choose_device, tensors
+from rsel.training.compute import tensors
 from rsel.training.standalone.assembly import architecture, word_network
 from rsel.training.standalone.recipe import Recipe
 
@@ -45,7 +45,7 @@ class Model:
     @classmethod
     def load(cls, folder: str | os.PathLike[str], *, device: str = "auto") -> "Model":
         """Check the files that `rsel train` wrote, and open them."""
-        folder, chosen = Path(folder), torch_device(device)
+        folder, chosen = Path(folder), choose_device(device)
         described = read_description(folder, CATALOGUE, "a matcher of replies")
         recipe = Recipe.resolve(described["model"], described["preset"], described["settings"])
         reader = load_reader(folder / READER)
@@ -89,11 +89,6 @@ class Model:
         save_reader(self._reader, folder / READER)
         save_weights(network, folder / WEIGHTS)
         return {"transformer": architecture(network)} if isinstance(network, CrossEncoder) else {}
-
-
-def torch_device(name: str) -> torch.device:
-    check_device_name(name)
-    return choose_device(name)
 
 
 def checked_texts(texts: Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@ from rsel.data import ReadOptions, ReadReport, read_records
 from rsel.dialogue import CandidateList
 from rsel.errors import RselError
 from rsel.model_folder import READER, WEIGHTS, workspace
+from rsel.nn.device import choose_device
 from rsel.progress import Progress
 from rsel.rerank.standalone.knowledge import read_knowledge
 from rsel.retrieval.backbone import load_backbone
@@ -18,7 +19,6 @@ from rsel.training.job import Job, Location, TrainResult
 from rsel.training.settings import parse_budget
 from rsel.training.standalone.corpus import Corpus, Record
 from rsel.training.standalone.fitting import check_lists, fit, measure
-from rsel.training.standalone.model import torch_device
 from rsel.training.standalone.recipe import Recipe
 from rsel.training.standalone.vectors import Source, read_vectors, table_vectors
 from rsel.training.systems import SYSTEMS
@@ -48,7 +48,7 @@ def train(
     `out` stays until the new one is whole, and the same call resumes an interrupted run.
     """
     recipe, progress = Recipe.resolve(model, preset, settings or {}), progress or Progress()
-    seconds, chosen, files = parse_budget(budget), torch_device(device), _each(vectors)
+    seconds, chosen, files = parse_budget(budget), choose_device(device), _each(vectors)
     if min(seed, steps or 0) < 0:
         raise RselError("the seed or the steps are negative", "correct the number.")
     if knowledge is not None and "knowledge" not in recipe.values:
