@@ -125,6 +125,7 @@ def test_serving_needs_no_torch_and_no_fixed_place(index_copy, examples):
     moved = index_copy.rename(index_copy.with_name("索引 moved"))
     program = (
         "import sys; from rsel.cli import main\n"
+        "sys.addaudithook(lambda event, a: event == 'import' and a[0] == 'pandas' and 1 / 0)\n"
         "for arguments in (['query', '--context', sys.argv[1]], ['rerank', sys.argv[2]]):\n"
         "    main([*arguments, '--index', sys.argv[3]], standalone_mode=False)\n"
         "assert not {'torch', 'transformers', 'sentence_transformers'} & set(sys.modules)"

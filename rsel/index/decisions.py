@@ -11,7 +11,7 @@ from rsel.errors import RselError
 from rsel.index.manifest import MANIFEST, Manifest, Unreadable, check_files, read_manifest
 from rsel.index.pool import Pool
 from rsel.index.store import versions
-from rsel.index.tables import load_table, save_table, table_of
+from rsel.index.tables import load_table, numbers, save_table, table_of
 
 FILE = "review.arrow"
 SCHEMA = pa.schema(
@@ -64,8 +64,8 @@ def apply_decisions(pool: Pool, folder: Path, manifest: Manifest) -> tuple[Pool,
     if FILE not in manifest["files"]:
         return pool, statuses
     table = load_table(folder / FILE)
-    rows = pool.find(table["id"].to_numpy())
-    statuses[rows[rows >= 0]] = table["status"].to_numpy()[rows >= 0]
+    rows = pool.find(numbers(table["id"]))
+    statuses[rows[rows >= 0]] = numbers(table["status"])[rows >= 0]
     texts = table["text"][: len(table) - table["text"].null_count].to_pylist()
     reworded = {int(row): text for row, text in zip(rows, texts, strict=False) if row >= 0}
     return Pool(pool.table, reworded), statuses

@@ -12,7 +12,7 @@ import xxhash
 
 from rsel.dialogue import Conversation
 from rsel.errors import RselError
-from rsel.index.tables import load_table, save_table, table_of
+from rsel.index.tables import load_table, numbers, save_table, table_of
 from rsel.privacy import find_specifics, reply_key
 
 SCHEMA = pa.schema(
@@ -143,7 +143,7 @@ class Pool:
         return values
 
     def ids(self) -> np.ndarray:
-        return self.table.column("id").to_numpy()
+        return numbers(self.table["id"])
 
     def find(self, ids: np.ndarray) -> np.ndarray:
         """The row of each id, or -1 where the pool lacks it."""
@@ -163,7 +163,7 @@ class Pool:
         return self.find(np.array([reply_id(text) for text in texts], np.uint64))
 
     def counts(self) -> np.ndarray:
-        return self.table.column("count").to_numpy()
+        return numbers(self.table["count"])
 
     def sample(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         """About `size` rows that stand for the pool, and how many rows each stands for.

@@ -3,11 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 
 def table_of(rows: Sequence[tuple], schema: pa.Schema) -> pa.Table:
     return pa.table([[row[i] for row in rows] for i in range(len(schema))], schema=schema)
+
+
+def numbers(column: pa.ChunkedArray) -> np.ndarray:
+    """As `to_numpy`, which imports pandas if it is installed and so doubles a query's start."""
+    return np.from_dlpack(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
 
 
 def load_table(path: Path) -> pa.Table:
