@@ -80,7 +80,7 @@ class Candidates:
 
     def _voted(self, candidates: np.ndarray) -> np.ndarray:
         matches = self.matches[candidates]
-        if "place" not in self.vectors:
+        if not self._meaning.voting:
             return matches
         return matches + self._votes.bonus(candidates, self.vectors["place"][candidates], matches)
 

@@ -27,6 +27,8 @@ class Meaning:
     """The cosine of centred learned vectors from which replies mean the same."""
     apart: float = ALIKE
     """The one that five in six paraphrases reach, and that suggestions stay below."""
+    voting: bool = False
+    """Whether replies vote for each other. An index calibrated without votes goes without."""
 
     @classmethod
     def fit(cls, learned: np.ndarray, sentences: np.ndarray, informed: bool = False) -> "Meaning":
@@ -35,7 +37,7 @@ class Meaning:
         centred = unit(learned - centre)
         cosines = (centred @ centred.T)[np.triu(sentences @ sentences.T, 1) >= PARAPHRASE]
         apart = float(np.quantile(cosines, 1 / 6).clip(0.5, 0.9)) if len(cosines) >= 20 else ALIKE
-        return cls(centre.tolist(), min(apart, INFORMED) if informed else apart, apart)
+        return cls(centre.tolist(), min(apart, INFORMED) if informed else apart, apart, True)
 
     def placed(self, vectors: Vectors) -> Vectors:
         """With "place", each reply's centred unit learned vector, if the index has those."""

@@ -115,7 +115,8 @@ def test_pasted_json_is_read_by_the_server_and_kept_if_refused(page, server):
 
 
 def test_html_in_a_reworded_reply_stays_text(page, own_server, index_copy, tmp_path):
-    best = own_server.suggest()[0]
+    # One with a filled-in number is spelled otherwise in the pool.
+    best = next(s for s in own_server.suggest() if not any(map(str.isdigit, s["text"])))
     start(page, own_server, PASTED)
     shows(page, "#messages .text", TURNS)
     press(page, "Replies")

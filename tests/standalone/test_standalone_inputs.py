@@ -97,7 +97,7 @@ def test_everyday_words_punctuation_and_faint_likeness_find_no_entry():
 
 
 def test_a_passage_follows_the_pair_but_a_memory_only_the_context_in_file_order():
-    layout, context = Layout(entries=2, entry_length=2), [(Turn("user", "tar commits"),)]
+    layout, context = Layout(entries=2, entry_length=2), [(Turn("user", "tar git commits"),)]
     passages = read("values", layout, Needs(knowledge="passages"), context, ["grep", "b"])
     assert [set(passage.split()) for passage in passages] == [
         {"grep", "find", "tar", "pack"},
