@@ -133,7 +133,7 @@ class Labels:
                 groups.update(self._groups.get(label(str(key), value), ()))
         mask, rows = np.zeros(size, bool), self._table["rows"]
         for group in set.intersection(*wanted.values()):
-            mask[np.from_dlpack(rows[group].values)] = True
+            mask[np.from_dlpack(rows[group].values).astype(np.int64)] = True
         return mask
 
     @cached_property
