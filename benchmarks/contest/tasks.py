@@ -3,7 +3,6 @@
 import json
 import math
 import random
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +12,9 @@ from typing import Protocol
 import numpy as np
 from corpora import Row, read_rows, sample_cases
 
-from rsel.evaluation.metrics import Estimate, estimate, ranking
+from contest.systems import Messages
+from rsel.evaluation.metrics import Estimate, estimate, list_metrics
+from rsel.rerank.overlap import words_of
 
 CORPORA = {
     "sgd": ("sgd", "seen", None),
@@ -24,10 +25,6 @@ CORPORA = {
 """Each one's folder, its test split, and how many training conversations it keeps."""
 DEV_CASES = 300
 CANDIDATES = 100
-
-Messages = list[Row]
-
-_WORD = re.compile(r"[^\W\u3040-\u9fff]+|\w")
 
 
 class System(Protocol):
@@ -60,7 +57,7 @@ class Task:
         self.logs.write_text("".join(json.dumps(row) + "\n" for row in self.train))
         self.past = sample_cases(self.train, 2**62)
         self._acts = {reply["content"]: reply.get("acts") for _, reply, _ in reversed(self.past)}
-        self._uses = Counter(word for text in self._acts for word in _words(text))
+        self._uses = Counter(word for text in self._acts for word in words_of(text))
 
         self.conversations = read_rows(data / source / f"{split}.jsonl.gz")
         lists = read_rows(data / source / f"{split}-1in100.jsonl.gz")
@@ -72,14 +69,9 @@ class Task:
     def on_lists(self, system: System, questions: Questions) -> dict[str, Estimate]:
         lists = questions.lists
         scores = system.rank([row["context"] for row in lists], [r["candidates"] for r in lists])
-        ranks = np.array(
-            [
-                1 + np.argmax(np.array(row["labels"])[ranking(given, row["labels"])])
-                for row, given in zip(lists, scores, strict=True)
-            ]
-        )
         groups = [row["id"].rpartition("#")[0] for row in lists]
-        return {"R@1": estimate(ranks == 1, groups), "MRR": estimate(1 / ranks, groups)}
+        metrics = list_metrics(scores, [row["labels"] for row in lists], groups)
+        return {"R@1": metrics["P@1"], "MRR": metrics["MRR"]}
 
     def on_pool(self, system: System, questions: Questions) -> dict[str, Estimate]:
         """The first figure is the one to judge by: hits if the corpus has dialogue acts."""
@@ -95,10 +87,10 @@ class Task:
     def overlap(self, suggestion: str, truth: str) -> float:
         """F1 of the two texts' words, each weighted by its rarity among the logs' replies."""
 
-        def weight(words: set[str]) -> float:
+        def weight(words: frozenset[str]) -> float:
             return sum(math.log((len(self._acts) + 2) / (self._uses[w] + 1)) for w in words)
 
-        ours, theirs = _words(suggestion), _words(truth)
+        ours, theirs = words_of(suggestion), words_of(truth)
         return min(1.0, 2 * weight(ours & theirs) / (weight(ours) + weight(theirs) or 1))
 
     def next_turns(self, count: int) -> list[tuple[Messages, Messages]]:
@@ -121,7 +113,3 @@ def _as_list(case: tuple[Messages, Row, str], cases: list[tuple[Messages, Row, s
 
 def _shuffled(rows: list) -> list:
     return random.Random(0).sample(rows, len(rows))
-
-
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.casefold()))

@@ -12,7 +12,7 @@ def table_of(rows: Sequence[tuple], schema: pa.Schema) -> pa.Table:
 
 
 def numbers(column: pa.ChunkedArray) -> np.ndarray:
-    """As `to_numpy`, which imports pandas if it is installed and so doubles a query's start."""
+    """As `to_numpy`, but without importing pandas where that is installed."""
     return np.from_dlpack(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
 
 

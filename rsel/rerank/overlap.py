@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from rsel.dialogue import Context
-from rsel.retrieval.channels import CONTEXT_TURNS
+from rsel.retrieval.channels import CONTEXT_TURNS, unit
 from rsel.retrieval.encoder import CACHED_TURNS
 from rsel.retrieval.vocabulary import clip
 from rsel.runtime import Cache
@@ -73,17 +73,13 @@ class Overlap:
         shares = [DECAY**age * min(len(text), 160) ** 0.4 for age, text in enumerate(texts)]
         said, places = np.unique(np.concatenate(words), return_inverse=True)
         sums = np.bincount(places, np.concatenate(list(map(np.multiply, shares, weights))))
-        return said, _unit(sums)
+        return said, unit(sums)
 
     def _bag(self, text: str) -> Bag:
         words = _hashes(text)
-        return words, _unit(self._rarity[words % BUCKETS].astype(np.float64))
+        return words, unit(self._rarity[words % BUCKETS].astype(np.float64))
 
 
 def _hashes(text: str) -> np.ndarray:
     found = {zlib.crc32(word.encode()) for word in words_of(clip(text))}
     return np.array(sorted(found), np.int64)
-
-
-def _unit(weights: np.ndarray) -> np.ndarray:
-    return weights / (np.sqrt(weights @ weights) or 1)
