@@ -25,6 +25,15 @@ def examples():
 
 
 @pytest.fixture(scope="session")
+def cuda():
+    import torch
+
+    if not torch.cuda.is_available():
+        pytest.skip("It needs a CUDA device.")
+    return "cuda"
+
+
+@pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     """A one-layer BERT with random weights and the example set's words."""
     import torch

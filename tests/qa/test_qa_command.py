@@ -56,6 +56,12 @@ def test_eval_shows_what_feedback_is_worth(cli, folder):
     assert systems["systems"]["can"]["ask or answer"]["value"] > 0.8
 
 
+def test_it_learns_on_a_gpu(cuda, folder, tmp_path):
+    rsel.train("can", folder / "train", tmp_path, steps=900, settings={"rate": 0.002}, device=cuda)
+    table = rsel.evaluate(rsel.Answerer.load(tmp_path), folder / "test").systems
+    assert table["can"]["after feedback"].value > 0.85
+
+
 def test_a_model_without_feedback_never_asks(folder, tmp_path):
     rsel.train("can", folder / "train", tmp_path, steps=20, settings={"feedback": "none"})
     table = rsel.evaluate(rsel.Answerer.load(tmp_path), folder / "test").systems

@@ -15,7 +15,7 @@ def rewriter_folder(examples, tiny_encoder, tmp_path_factory):
     """A tiny rewriter that has learned the example set. Do not change it."""
 
     @functools.cache
-    def trained(name, steps=200, **switches):
+    def trained(name, steps=200, device="cpu", **switches):
         return rsel.train(
             name,
             examples / "rewrites.jsonl",
@@ -23,7 +23,7 @@ def rewriter_folder(examples, tiny_encoder, tmp_path_factory):
             settings=SIZES[name] | {"rate": 5e-3, "batch": 16} | switches,
             steps=steps,
             encoder=tiny_encoder if name == "rewriter-tagger" else None,
-            device="cpu",
+            device=device,
         ).model
 
     return trained

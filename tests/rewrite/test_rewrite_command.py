@@ -27,6 +27,11 @@ def test_a_turn_is_completed_and_then_left_alone(either):
         assert rewriter.rewrite([*CONTEXT[:2], complete]) == complete
 
 
+@pytest.mark.parametrize("name", ["rewriter", "rewriter-tagger"])
+def test_it_learns_on_a_gpu(name, cuda, rewriter_folder):
+    assert rsel.Rewriter.load(rewriter_folder(name, device=cuda)).rewrite(CONTEXT) == REWRITE
+
+
 def test_an_unknown_word_is_copied_as_it_is_written(either):
     context = ["Do you sell the red Zqx9?", *CONTEXT[1:]]
     assert rsel.Rewriter.load(either).rewrite(context) == "Can I return the red Zqx9?"

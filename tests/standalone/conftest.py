@@ -40,7 +40,7 @@ def toy_model(toy, toy_transformer, tmp_path_factory):
     """The folder of a tiny model that has learned the toy task. Do not change it."""
 
     @functools.cache
-    def trained(name, **switches):
+    def trained(name, device="cpu", **switches):
         return train(
             name,
             toy.logs,
@@ -50,7 +50,7 @@ def toy_model(toy, toy_transformer, tmp_path_factory):
             dev=toy.lists,
             encoder=toy_transformer if name == "cross-encoder" else None,
             knowledge=toy.knowledge if name in ("k-esim", "gsmn") else None,
-            device="cpu",
+            device=device,
         )
 
     return trained

@@ -17,8 +17,8 @@ TEXTS = ["it is answer1", "see topic2", "Thanks!"]
 
 @pytest.fixture
 def build(examples, tiny_encoder, tmp_path):
-    def run(reranker, data="support.jsonl"):
-        options = {"encoder": tiny_encoder, "steps": (3, 2), "budget": 30, "device": "cpu"}
+    def run(reranker, data="support.jsonl", device="cpu"):
+        options = {"encoder": tiny_encoder, "steps": (3, 2), "budget": 30, "device": device}
         return rsel.build(examples / data, tmp_path / "index", reranker=reranker, **options)
 
     return run
@@ -61,6 +61,13 @@ def test_a_named_model_is_trained_in_the_build_and_reranks_suggestions(build, na
     assert len(set(corrections(built.index))) == len(TEXTS)
     (best,) = selector.suggest(["where is my parcel?"], top=1)
     assert best.score not in (best.recall_score, best.recall_score - 1)
+
+
+@pytest.mark.parametrize("name", ["esim", "dam", "imn", "cross-encoder"])
+def test_an_index_trained_on_a_gpu_answers_on_a_cpu(cuda, build, name):
+    built = build(name, device=cuda)
+    assert built.steps == (3, 2) and "recall + rerank" in built.evaluation
+    assert len(rsel.Selector.load(built.index, device="cpu").suggest(["where is my parcel?"])) == 3
 
 
 def test_a_reranker_that_is_neither_name_nor_model_is_refused(cli, examples, tmp_path):

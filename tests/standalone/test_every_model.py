@@ -70,3 +70,15 @@ def test_a_score_is_the_same_alone_in_a_batch_and_in_onnx(name, toy_model):
         (alone,) = score_lists(exported.reader, exported.graph, [context], [CANDIDATES], pairs=1)
         assert_allclose(alone, scores, atol=2e-4)
         assert_allclose(model._score([context], [CANDIDATES[::-1]])[0], scores[::-1], atol=2e-4)
+
+
+@every_model
+def test_it_learns_on_a_gpu_and_scores_alike_on_a_cpu(name, cuda, toy_model):
+    trained = toy_model(name, cuda)
+    assert trained.evaluation["MRR"].value >= 0.85
+    lists = [CANDIDATES] * len(CONTEXTS)
+    on_gpu, on_cpu = (
+        np.stack(Model.load(trained.model, device=device)._score(CONTEXTS, lists))
+        for device in (cuda, "cpu")
+    )
+    assert_allclose(on_gpu, on_cpu, atol=2e-2)  # cuDNN multiplies in TensorFloat-32.

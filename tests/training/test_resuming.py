@@ -24,8 +24,8 @@ def build(examples, tiny_encoder, tmp_path_factory):
     logs = tmp_path_factory.mktemp("logs") / "logs.jsonl"
     logs.write_text("\n".join((examples / "support.jsonl").read_text().splitlines()[:120]))
 
-    def run(out, progress, seed=0):
-        options = {"encoder": tiny_encoder, "steps": (30, 20), "device": "cpu", "seed": seed}
+    def run(out, progress, seed=0, device="cpu"):
+        options = {"encoder": tiny_encoder, "steps": (30, 20), "device": device, "seed": seed}
         rsel.build(logs, out, progress=progress, **options)
         return json.loads((out / "manifest.json").read_text())["files"]
 
@@ -41,6 +41,13 @@ def test_an_interrupted_build_resumes_and_ends_with_the_same_index(build, tmp_pa
     assert "Training the reranker resumes from its checkpoint at step 15." in watcher.notes
     assert files == build(tmp_path / "whole", Watcher())
     assert not (tmp_path / "index" / "checkpoints").exists()
+
+
+def test_a_build_resumes_on_a_gpu(cuda, build, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        build(tmp_path / "index", Watcher("Training the reranker"), device=cuda)
+    build(tmp_path / "index", watcher := Watcher(), device=cuda)
+    assert "Training the reranker resumes from its checkpoint at step 15." in watcher.notes
 
 
 @pytest.mark.parametrize("fault", ["other settings", "cut short"])

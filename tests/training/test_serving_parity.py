@@ -6,7 +6,6 @@ from itertools import islice
 
 import numpy as np
 import pytest
-import torch
 
 from rsel import Progress
 from rsel.data import parse_context, read_conversations
@@ -17,8 +16,6 @@ from rsel.selection.scorer import Scorer
 from rsel.training import learning
 from rsel.training.cases import split_logs
 from rsel.training.settings import Settings
-
-GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
 @pytest.fixture(scope="module")
@@ -39,14 +36,16 @@ def static_encoder(tiny_encoder, tmp_path_factory):
         ("esim", "tiny_encoder", 0, "cpu", "few logs"),
         ("dam", "tiny_encoder", 1, "cpu", "many logs"),
         ("esim", "static_encoder", 0, "cpu", "few logs"),
-        pytest.param(("esim", "tiny_encoder", None, "cuda", "few logs"), marks=GPU),
-        pytest.param(("dam", "tiny_encoder", None, "cuda", "many logs"), marks=GPU),
+        ("esim", "tiny_encoder", None, "cuda", "few logs"),
+        ("dam", "tiny_encoder", None, "cuda", "many logs"),
     ],
     ids=lambda case: "-".join(map(str, case)),
 )
 def models(request, examples, tmp_path_factory):
     """The trained torch models, and a function that opens their export with empty caches."""
     reranker, encoder, layers, device, size = request.param
+    if device == "cuda":
+        request.getfixturevalue("cuda")
     encoder = request.getfixturevalue(encoder)
     settings = Settings(60, (12, 15), encoder, layers, reranker, device, 0, True, 1)
     random, folder = np.random.default_rng(0), tmp_path_factory.mktemp("models")
