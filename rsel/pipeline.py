@@ -74,7 +74,7 @@ class Selector:
         self._redactor = Redactor.from_dict(manifest["redaction"])
         self._scorer = Scorer.load(folder, manifest["models"], threads, device)
         self._rewriter = Rewriter(folder, threads, device) if ABOUT in manifest["files"] else None
-        self._domain = Domain.load(folder, manifest["familiar"])
+        self._domain = Domain.load(folder, manifest)
         self._membership = Membership.load(folder)
         pool, self._statuses = apply_decisions(Pool.load(folder / POOL), folder, manifest)
         self._chooser = Chooser(self._scorer, pool, VectorIndex.load(folder, manifest, device))
@@ -127,7 +127,7 @@ class Selector:
         # Several replies can be reworded to one text.
         texts = [choice.entry.text for choice in choices]
         choices = [choices[texts.index(text)] for text in dict.fromkeys(texts)]
-        familiarity = self._domain.familiarity(encoder.sentences([last_question(context)])[0])
+        familiarity = self._domain.familiarity([last_question(context)], encoder)
         confidences = familiarity * self._chooser.confidences(choices)
         return [
             Suggestion(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsel.dialogue import Context, Role, Turn
+from rsel.dialogue import Context
 from rsel.progress import in_batches
 from rsel.rerank.inputs import Window, context_arrays, response_arrays
 from rsel.retrieval.channels import CONTEXT_TURNS
@@ -16,8 +16,6 @@ from rsel.runtime import Cache, Graph
 RERANKER_GRAPHS = ("rerank_context", "rerank_response", "rerank_match")
 PAIRS = 64
 """Pairs matched in one call, which bounds the memory of DAM's cubes."""
-RECENT_CONTEXTS = 32
-"""A query asks about its context once for each suggestion."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,6 @@ class Reranker:
     def __init__(self, window: Window, graphs: Mapping[str, Graph], encoder: Encoder) -> None:
         self.window, self._graphs, self._encoder = window, graphs, encoder
         self._responses = Cache(self._encode_responses, CACHED_TURNS)
-        self._recent = Cache(self._read_each, RECENT_CONTEXTS)
 
     def corrections(
         self, contexts: Sequence[Context], candidates: Sequence[Sequence[str]]
@@ -44,7 +41,7 @@ class Reranker:
         for count in {len(texts) for texts in candidates} - {0}:
             alike = [i for i, texts in enumerate(candidates) if len(texts) == count]
             for batch in in_batches(alike, max(1, PAIRS // count)):
-                read = self._recalled([contexts[i][-CONTEXT_TURNS:] for i in batch])
+                read = self._read([contexts[i][-CONTEXT_TURNS:] for i in batch])
                 parts = [
                     self._match(read, [candidates[i][start : start + PAIRS] for i in batch])[0]
                     for start in range(0, count, PAIRS)
@@ -68,14 +65,6 @@ class Reranker:
             [spell(i) or "" for i in theirs],
             weights / weights.sum(1, keepdims=True),
         )
-
-    def _recalled(self, contexts: Sequence[Context]) -> dict[str, np.ndarray]:
-        if len(contexts) > 1:
-            return self._read(contexts)
-        return self._recent([tuple((turn.role, turn.text) for turn in contexts[0])])[0]
-
-    def _read_each(self, said: list[tuple[tuple[Role, str], ...]]) -> list[dict[str, np.ndarray]]:
-        return [self._read([tuple(Turn(*turn) for turn in turns)]) for turns in said]
 
     def _read(self, contexts: Sequence[Context]) -> dict[str, np.ndarray]:
         turns = [self._encoder.turns([turn.text for turn in context]) for context in contexts]

@@ -53,6 +53,11 @@ class Channels:
     def names(self) -> list[str]:
         return [name for name in ORDER if name in self.sizes]
 
+    @property
+    def pretrained(self) -> bool:
+        """Whether the pretrained model reads every turn."""
+        return self.informed or "own" in self.sizes
+
     def join(self, vectors: Vectors, weights: Mapping[str, float] | None = None) -> np.ndarray:
         """The channels side by side or, given weights, those that have one."""
         if weights is None:
@@ -73,7 +78,7 @@ def products(these: np.ndarray, those: np.ndarray) -> np.ndarray:
     """The inner products of a vector, or of each of some rows, with each row of `those`."""
     if these.ndim == 1 or len(these) <= 16:
         # BLAS would wake its threads, which then spin on the cores that the networks need.
-        return np.einsum("...d,nd->...n", these, those)
+        return np.vecdot(these[..., None, :], those)
     return these @ those.T
 
 

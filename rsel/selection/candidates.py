@@ -1,6 +1,6 @@
 """One context's view of the pool: its best replies, fetched deeper only when they run out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -42,7 +42,7 @@ class Candidates:
         agent = [turn.text for turn in context if turn.role == "assistant"]
         self._said = [_words(text) for text in customer[-2:] + agent[-1:]]
         self._depths = iter(DEPTHS)
-        self._taken: list[int] = []
+        self._restating: dict[int, bool] = {}
         self.sampled = reference.scores(query)
         self.vectors = self._placed(np.zeros((0, len(query)), np.float32))
         self.rows = np.zeros(0, np.int64)
@@ -51,31 +51,34 @@ class Candidates:
         """Inner products with the query."""
         self.scores: dict[int, float] = {}
         """The first stage's: a match with its votes, for the candidates that `best` has seen."""
-        self.open = np.zeros(0, bool)
-        """False once a candidate restates a turn or means the same as one that was taken."""
 
-    def best(self, count: int) -> list[int]:
-        """Up to `count` open candidates. A deeper search is made only if there is none."""
+    def best(self, count: int, taken: Sequence[int] = ()) -> list[int]:
+        """Up to `count` that are `apart` and restate no turn. It searches deeper only for none."""
         while True:
-            found = list(islice(self._walk(), max(count, ON_BALLOT)))
+            found = list(islice(self._walk(self.apart(taken)), max(count, ON_BALLOT)))
             if found or not self._deepen(count):
                 break
         if fresh := [i for i in found if i not in self.scores]:
             self.scores.update(zip(fresh, self._voted(np.array(fresh)).tolist(), strict=True))
         return sorted(found, key=lambda i: -self.scores[i])[:count]
 
-    def take(self, candidate: int) -> None:
-        self._taken.append(candidate)
-        self.open &= ~self._alike([candidate], self.vectors)
-        self.open[candidate] = False
+    def apart(self, taken: Sequence[int]) -> np.ndarray:
+        """For each candidate, whether it may be offered beside those that were taken."""
+        apart = np.ones(len(self.rows), bool)
+        if taken:
+            apart &= ~self._meaning.alike(take(self.vectors, np.array(taken)), self.vectors).any(0)
+            apart[list(taken)] = False
+        return apart
 
-    def _walk(self) -> Iterator[int]:
+    def _walk(self, among: np.ndarray) -> Iterator[int]:
         order = np.argsort(-self.matches, kind="stable")
-        for i in order[self.open[order]].tolist():
-            words = _words(self._pool.text(self.rows[i]))
-            if any(len(words & said) >= RESTATED * len(words | said) for said in self._said):
-                self.open[i] = False
-            else:
+        for i in order[among[order]].tolist():
+            if i not in self._restating:
+                words = _words(self._pool.text(self.rows[i]))
+                self._restating[i] = any(
+                    len(words & said) >= RESTATED * len(words | said) for said in self._said
+                )
+            if not self._restating[i]:
                 yield i
 
     def _voted(self, candidates: np.ndarray) -> np.ndarray:
@@ -103,7 +106,6 @@ class Candidates:
         rows = found[~np.isin(found, self.rows)]
         stored = self._index.vectors(rows)[:, : len(self._query)]
         new = self._placed(stored)
-        self.open = np.append(self.open, ~self._alike(self._taken, new))
         self.rows = np.append(self.rows, rows)
         self.matches = np.append(self.matches, products(self._query, stored))
         self.vectors = {name: np.vstack([self.vectors[name], new[name]]) for name in new}
@@ -113,10 +115,6 @@ class Candidates:
         """Only the channels that say what a reply means."""
         placed = self._meaning.placed(self._channels.split(stored))
         return {name: placed[name] for name in ("place", "own") if name in placed}
-
-    def _alike(self, candidates: list[int], others: Vectors) -> np.ndarray:
-        these = take(self.vectors, np.array(candidates, np.int64))
-        return self._meaning.alike(these, others).sum(0) > 0
 
 
 def _words(text: str) -> frozenset[str]:

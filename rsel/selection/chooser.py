@@ -1,6 +1,7 @@
 """Chooses suggestions from a pool: recall, rerank, keep apart, and weigh the evidence."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,12 +21,16 @@ UNSUPPORTED_PENALTY = 1.0
 
 
 @dataclass(frozen=True)
-class Choice:
+class Option:
     row: int
     entry: Entry
     score: float
     recall_score: float
     unsupported: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Choice(Option):
     evidence: np.ndarray
     """What confidence is computed from."""
 
@@ -58,42 +63,23 @@ class Chooser:
     ) -> list[Choice]:
         """Up to `top` replies that differ in meaning, best first. `vectors` has the context's."""
         found = self.candidates(context, vectors, allowed)
-        weight = self.scorer.tuning.pool_rerank if rerank else 0.0
-        scores: dict[int, float] = {}
-        details: dict[int, tuple[Entry, tuple[str, ...]]] = {}
+        options: dict[int, Option] = {}
         picks: list[int] = []
         while len(picks) < top:
-            best = found.best(min(recall, LATER_RECALL) if picks else recall)
-            if not best:
+            apart = found.apart(picks)
+            if left := [i for i in options if apart[i]]:
+                picks.append(max(left, key=lambda i: options[i].score))
+            elif more := self.shortlist(found, support, top, recall, picks):
+                options |= self.reranked(context, more) if rerank else more
+            else:
                 break
-            fresh = [i for i in best if i not in scores]
-            entries = [self.pool[found.rows[i]] for i in fresh]
-            corrections = np.zeros(len(fresh))
-            if weight and self.scorer.reranker:
-                texts = [entry.text for entry in entries]
-                (corrections,) = self.scorer.reranker.corrections([context], [texts])
-            for i, entry, correction in zip(fresh, entries, corrections, strict=True):
-                missing = support.missing(entry.specifics)
-                penalty = self.unsupported_penalty if missing else 0.0
-                scores[i] = float(found.scores[i] + weight * correction - penalty)
-                details[i] = (entry, missing)
-            picks.append(max((i for i in scores if found.open[i]), key=scores.__getitem__))
-            found.take(picks[-1])
         if not picks:
             return []
 
-        picks.sort(key=lambda i: -scores[i])
-        evidence = self._evidence(found, picks, np.array([scores[i] for i in picks]))
+        picks.sort(key=lambda i: -options[i].score)
+        evidence = self._evidence(found, picks, np.array([options[i].score for i in picks]))
         return [
-            Choice(
-                int(found.rows[i]),
-                details[i][0],
-                scores[i],
-                found.scores[i],
-                details[i][1],
-                row,
-            )
-            for i, row in zip(picks, evidence, strict=True)
+            Choice(**vars(options[i]), evidence=row) for i, row in zip(picks, evidence, strict=True)
         ]
 
     def confidences(self, choices: list[Choice]) -> np.ndarray:
@@ -113,6 +99,36 @@ class Chooser:
         scores = self.reference_scores(vectors)
         best = scores.max(1, keepdims=True)
         return best[:, 0] + np.log(np.exp(scores - best) @ (uses / uses.sum()))
+
+    def shortlist(
+        self, found: Candidates, support: Support, top: int, recall: int, taken: Sequence[int] = ()
+    ) -> dict[int, Option]:
+        """All that the first stage would weigh to bring `taken` up to `top`, by candidate."""
+        options: dict[int, Option] = {}
+        taken = list(taken)
+        while len(taken) < top:
+            best = found.best(min(recall, LATER_RECALL) if taken else recall, taken)
+            if not best:
+                break
+            for i in best:
+                if i not in options:
+                    row, score = int(found.rows[i]), found.scores[i]
+                    entry = self.pool[row]
+                    missing = support.missing(entry.specifics)
+                    penalty = self.unsupported_penalty if missing else 0.0
+                    options[i] = Option(row, entry, score - penalty, score, missing)
+            taken.append(max(best, key=lambda i: options[i].score))
+        return options
+
+    def reranked(self, context: Context, options: dict[int, Option]) -> dict[int, Option]:
+        reranker, weight = self.scorer.reranker, self.scorer.tuning.pool_rerank
+        if not (reranker and weight):
+            return options
+        (corrections,) = reranker.corrections([context], [[o.entry.text for o in options.values()]])
+        return {
+            i: replace(option, score=option.score + weight * correction)
+            for (i, option), correction in zip(options.items(), corrections.tolist(), strict=True)
+        }
 
     def _evidence(self, found: Candidates, picks: list[int], scores: np.ndarray) -> np.ndarray:
         """For each pick: the log odds of its meaning, its lead, and its lift over the pool."""

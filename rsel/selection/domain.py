@@ -4,35 +4,70 @@ A softmax over the pool always has a winner, however foreign the question. So co
 scaled by how near the customer's last turn is to anything said in the logs.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from rsel.dialogue import Context
+from rsel.index.manifest import Manifest
 from rsel.retrieval.channels import products
+from rsel.retrieval.encoder import Encoder
 
+VECTORS, WORDS = "domain.npy", "domain-words.npy"
 RAMP = 0.2
+SAME_WORDS = 0.75
+"""A question this near a sampled turn in its words is familiar, without the pretrained model."""
 
 
 @dataclass(frozen=True)
 class Domain:
     vectors: np.ndarray
     """Pretrained vectors of a sample of questions and replies."""
-    familiar: float
+    words: np.ndarray
+    """Their lexical vectors. There are no columns where a query runs the slow model anyway."""
+    familiar: float = 0.45
     """The nearest cosine that nearly all real questions reach."""
 
     @classmethod
-    def load(cls, folder: Path, familiar: float) -> "Domain":
-        return cls(np.load(folder / "domain.npy").astype(np.float32), familiar)
+    def of(cls, texts: Sequence[str], encoder: Encoder) -> "Domain":
+        vectors = encoder.sentences(texts)
+        return cls(
+            vectors, vectors[:, :0] if encoder.channels.pretrained else _words(texts, encoder)
+        )
+
+    @classmethod
+    def load(cls, folder: Path, manifest: Manifest) -> "Domain":
+        vectors = np.load(folder / VECTORS)
+        words = np.load(folder / WORDS) if WORDS in manifest["files"] else vectors[:, :0]
+        return cls(vectors.astype(np.float32), words.astype(np.float32), manifest["familiar"])
 
     def save(self, folder: Path) -> None:
-        np.save(folder / "domain.npy", self.vectors.astype(np.float16))
+        np.save(folder / VECTORS, self.vectors.astype(np.float16))
+        np.save(folder / WORDS, self.words.astype(np.float16))
 
-    def familiarity(self, question: np.ndarray) -> float:
+    def __getitem__(self, rows: np.ndarray | Sequence[int]) -> "Domain":
+        return replace(self, vectors=self.vectors[rows], words=self.words[rows])
+
+    def __add__(self, more: "Domain") -> "Domain":
+        """With this one's threshold, and without words if this one has none."""
+        words = np.vstack([self.words, more.words[:, : self.words.shape[1]]])
+        return replace(self, vectors=np.vstack([self.vectors, more.vectors]), words=words)
+
+    def familiarity(self, questions: Sequence[str], encoder: Encoder) -> np.ndarray:
         """1 for a familiar question, falling to 0 at RAMP below that."""
-        nearest = float(products(question, self.vectors).max())
-        return min(1.0, max(0.0, 1 + (nearest - self.familiar) / RAMP))
+        found, unsure = np.ones(len(questions)), np.arange(len(questions))
+        if self.words.size:
+            unsure = unsure[products(_words(questions, encoder), self.words).max(1) < SAME_WORDS]
+        if len(unsure):
+            asked = encoder.sentences([questions[i] for i in unsure])
+            found[unsure] += (products(asked, self.vectors).max(1) - self.familiar) / RAMP
+        return found.clip(0, 1)
+
+
+def _words(texts: Sequence[str], encoder: Encoder) -> np.ndarray:
+    return np.stack([turn.lexical[0] for turn in encoder.turns(texts)])
 
 
 def has_words(text: str) -> bool:

@@ -153,11 +153,10 @@ class Judge:
         contexts, vectors = [cases[i].context for i in best], take(vectors, np.array(list(best)))
         texts = [[choice.entry.text] for choice in best.values()]
         scores = np.concatenate(scorer.score_lists(contexts, texts, vectors=vectors))
-        questions = scorer.encoder.sentences([last_question(context) for context in contexts])
-        for (i, choice), confidence, question in zip(
-            best.items(), self._confidences(scores, vectors), questions, strict=True
+        familiar = self.domain.familiarity(list(map(last_question, contexts)), scorer.encoder)
+        for (i, choice), confidence, familiarity in zip(
+            best.items(), self._confidences(scores, vectors), familiar.tolist(), strict=True
         ):
-            familiarity = self.domain.familiarity(question)
             sure = _tidy(familiarity * self.chooser.confidences([choice])[0])
             rows[i] = replace(
                 rows[i],

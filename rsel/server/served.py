@@ -87,15 +87,8 @@ class Served:
         scorer, chooser = self.selector._scorer, self.selector._chooser
         vectors = take(scorer.encoder.contexts([context]), 0)
         found = chooser.candidates(context, vectors, self.selector._unblocked)
-        best = found.best(RECALL)
-        rows, before = found.rows[best].tolist(), np.array([found.scores[i] for i in best])
-        entries = [self.pool[row] for row in rows]
-        unsupported = np.array([bool(support.missing(entry.specifics)) for entry in entries])
-        after = before - chooser.unsupported_penalty * unsupported
-        if scorer.reranker and self.reranks:
-            (corrections,) = scorer.reranker.corrections([context], [[e.text for e in entries]])
-            after += scorer.tuning.pool_rerank * corrections
-        return {row: (float(before[i]), float(after[i])) for i, row in enumerate(rows)}
+        options = chooser.reranked(context, chooser.shortlist(found, support, 1, RECALL))
+        return {option.row: (option.recall_score, option.score) for option in options.values()}
 
     def _alignment(self, context: Context, row: int) -> dict[str, Any] | None:
         reranker = self.selector._scorer.reranker

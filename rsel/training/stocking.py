@@ -1,13 +1,14 @@
 """Gives a pool what is stored beside it: its vectors, and a sample of its domain."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from rsel.dialogue import Context, Conversation, Turn
+from rsel.index.manifest import Manifest
 from rsel.index.pool import Pool
 from rsel.index.probes import MOST_PROBES, Probes
 from rsel.index.uses import Uses, owner, pack
@@ -35,12 +36,18 @@ class Sample:
     owners: np.ndarray
 
     @classmethod
-    def load(cls, folder: Path, familiar: float) -> "Sample":
-        return cls(Domain.load(folder, familiar), np.load(folder / OWNERS))
+    def load(cls, folder: Path, manifest: Manifest) -> "Sample":
+        return cls(Domain.load(folder, manifest), np.load(folder / OWNERS))
 
     def save(self, folder: Path) -> None:
         self.domain.save(folder)
         np.save(folder / OWNERS, self.owners)
+
+    def __getitem__(self, rows: np.ndarray | Sequence[int]) -> "Sample":
+        return Sample(self.domain[rows], self.owners[rows])
+
+    def __add__(self, more: "Sample") -> "Sample":
+        return Sample(self.domain + more.domain, np.append(self.owners, more.owners))
 
 
 def with_contexts(
@@ -163,13 +170,13 @@ def sample_domain(
 
     questions = draw("user", DOMAIN_QUESTIONS)
     sample = questions + draw("assistant", DOMAIN_QUESTIONS + DOMAIN_REPLIES - len(questions))
-    vectors = encoder.sentences([text for text, _ in sample])
+    domain = Domain.of([text for text, _ in sample], encoder)
     sources = np.array([owner(conversations[number].id) for _, number in sample], np.uint64)
     if len(questions) < 200:
-        return Sample(Domain(vectors, 0.45), sources)
+        return Sample(domain, sources)
     # Each question is as a new one would be: without the rest of its own conversation.
     numbers = np.array([number for _, number in sample])
-    cosines = vectors[: len(questions)] @ vectors.T
+    cosines = domain.vectors[: len(questions)] @ domain.vectors.T
     cosines[numbers[: len(questions), None] == numbers] = 0
     familiar = float(np.quantile(cosines.max(1), 0.05).clip(0.4, 0.6))
-    return Sample(Domain(vectors, familiar), sources)
+    return Sample(replace(domain, familiar=familiar), sources)

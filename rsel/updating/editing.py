@@ -1,7 +1,7 @@
 """Adds uses to an index, removes replies and erases conversations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from time import time_ns
@@ -23,7 +23,6 @@ from rsel.index.vectors import PROJECTION, VECTORS
 from rsel.privacy import Redactor
 from rsel.progress import Progress
 from rsel.retrieval.encoder import Encoder
-from rsel.selection.domain import Domain
 from rsel.selection.scorer import Scorer
 from rsel.training.stocking import Sample, sample_domain, sample_probes, with_contexts
 from rsel.updating.restocking import restock, widened
@@ -81,9 +80,9 @@ class Edit:
         left, owners = uses.only(~erased), np.array(list(map(owner, conversations)), np.uint64)
         change = self._restock(left, uses.replies()[erased], self._probes().without(owners))
 
-        others = ~np.isin(sample.owners, owners)
-        domain = replace(sample.domain, vectors=sample.domain.vectors[others])
-        sample = Sample(domain, sample.owners[others]) if others.any() else self._of(left, domain)
+        sample = sample[~np.isin(sample.owners, owners)]
+        if not len(sample.owners):
+            sample += self._of(left)
         sample.save(self.draft.folder)
 
         # A rewording may repeat what its reply said, and an approval was for that wording.
@@ -136,14 +135,13 @@ class Edit:
         return Probes.load(self.folder, self.manifest)
 
     def _sample(self) -> Sample:
-        return Sample.load(self.folder, self.manifest["familiar"])
+        return Sample.load(self.folder, self.manifest)
 
-    def _of(self, uses: Uses, empty: Domain) -> Sample:
+    def _of(self, uses: Uses) -> Sample:
         """A domain made of replies alone, when every turn that was sampled has been erased."""
         pairs = zip(uses.conversations(), uses.table["text"].to_pylist(), strict=True)
         said = [Conversation(id, (Turn("assistant", text),)) for id, text in pairs if text]
-        sample = sample_domain(said, self._encoder, np.random.default_rng(0))
-        return Sample(replace(empty, vectors=sample.domain.vectors), sample.owners)
+        return sample_domain(said, self._encoder, np.random.default_rng(0))
 
     def _restock(self, uses: Uses, touched: np.ndarray, probes: Probes) -> Change:
         source, target = (self.folder, self.manifest), self.draft.folder

@@ -15,7 +15,7 @@ from rsel.index.uses import Uses
 from rsel.index.vectors import VectorIndex, blank_vectors
 from rsel.progress import Progress, in_batches
 from rsel.retrieval.encoder import Encoder
-from rsel.selection.domain import RAMP, Domain
+from rsel.selection.domain import RAMP
 from rsel.training.stocking import Sample, add_history, encode_replies, search_queries
 
 LARGEST_DOMAIN = 5000
@@ -68,11 +68,8 @@ def restock(
 
 def widened(sample: Sample, more: Sample, random: np.random.Generator) -> Sample:
     """Take in what is unlike the domain so far, or questions on a new topic would seem foreign."""
-    vectors, owners, familiar = sample.domain.vectors, sample.owners, sample.domain.familiar
     for batch in in_batches(range(len(more.owners)), 64):
-        new = more.domain.vectors[batch]
-        unlike = (new @ vectors.T).max(1, initial=-1) < familiar + RAMP
-        vectors = np.vstack([vectors, new[unlike]])
-        owners = np.append(owners, more.owners[batch][unlike])
-    rows = np.sort(random.permutation(len(owners))[:LARGEST_DOMAIN])
-    return Sample(Domain(vectors[rows], familiar), owners[rows])
+        new, domain = more[batch], sample.domain
+        nearest = (new.domain.vectors @ domain.vectors.T).max(1, initial=-1)
+        sample += new[nearest < domain.familiar + RAMP]
+    return sample[np.sort(random.permutation(len(sample.owners))[:LARGEST_DOMAIN])]

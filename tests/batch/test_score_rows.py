@@ -99,7 +99,7 @@ def test_only_an_unfamiliar_question_is_unanswered(trained_index):
     selector._scorer.tuning = replace(selector._scorer.tuning, confidence=[0.0, 0.0, 0.0, -3.0])
     known = "Where is my order?"
     logs = [[known, "It ships today."], ["Quixotic zebras vex jaguars", "Do they?"]]
-    selector._domain = Domain(selector._scorer.encoder.sentences([known]), familiar=0.99)
+    selector._domain = replace(Domain.of([known], selector._scorer.encoder), familiar=0.99)
     rows = selector.score(logs)
     assert all(row.suggestion_confidence < 0.05 for row in rows)
     assert [row.unanswered for row in rows] == [False, True]

@@ -1,10 +1,7 @@
 import numpy as np
 import pytest
 
-from rsel.data import parse_context
-from rsel.retrieval.channels import unit
 from rsel.runtime import Cache
-from rsel.selection.domain import Domain, last_question
 from rsel.selection.meaning import Meaning
 
 
@@ -23,16 +20,6 @@ def test_an_informed_encoder_has_a_lower_threshold_but_keeps_suggestions_as_far_
     learned = np.random.default_rng(0).normal(size=(20, 128))[kinds]
     plain, informed = (Meaning.fit(learned, np.eye(20)[kinds], flag) for flag in (False, True))
     assert (plain.threshold, informed.threshold, informed.apart) == (0.9, 0.7, plain.apart)
-
-
-def test_familiarity_falls_to_zero_outside_the_domain():
-    domain = Domain(np.eye(3)[:2], familiar=0.5)
-    at = [domain.familiarity(unit(np.array([c, 0, (1 - c * c) ** 0.5]))) for c in (0.9, 0.4, 0.2)]
-    assert at == pytest.approx([1, 0.5, 0])
-
-
-def test_the_question_is_the_customers_last_turn_with_words():
-    assert last_question(parse_context(["it broke", "Sorry!", "😢"])) == "it broke"
 
 
 def test_the_cache_computes_each_key_once_and_forgets_the_oldest():

@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import rsel
+
+
+class Contrary:
+    """A second stage that overturns the first at random, and notes what it was asked."""
+
+    def __init__(self):
+        self.asked = []
+
+    def corrections(self, contexts, candidates):
+        self.asked += candidates
+        return [np.array([self.of(text) for text in row]) for row in candidates]
+
+    @staticmethod
+    def of(text):
+        return np.random.default_rng(list(text.encode())).normal()
+
+
+def with_contrary(index, weight):
+    selector = rsel.Selector.load(index)
+    scorer = selector._scorer
+    scorer.reranker, scorer.tuning = Contrary(), replace(scorer.tuning, pool_rerank=weight)
+    return selector, scorer.reranker
+
+
+def test_all_suggestions_are_reranked_in_one_call(trained_index, example_lists):
+    selector, reranker = with_contrary(trained_index, 1e-9)
+    for item in example_lists[:20]:
+        reranker.asked.clear()
+        suggested = selector.suggest(item["context"])
+        (texts,) = reranker.asked
+        assert len(suggested) == 3 and 10 <= len(set(texts)) == len(texts) <= 14
+
+
+@pytest.mark.parametrize("recall", [1, 10])
+def test_suggestions_stay_apart_whatever_the_reranker_prefers(trained_index, example_lists, recall):
+    selector, reranker = with_contrary(trained_index, 50.0)
+    chooser = selector._chooser
+    rows = {f"{key:016x}": row for row, key in enumerate(chooser.pool.ids().tolist())}
+    for item in example_lists[:20]:
+        reranker.asked.clear()
+        suggested = selector.suggest(item["context"], top=5, recall=recall)
+        chosen = np.array([rows[s.id[-16:]] for s in suggested])
+        vectors = chooser.channels.split(chooser.index.vectors(chosen))
+        assert (chooser.scorer.meaning.alike(vectors, vectors) == np.eye(5)).all()
+        for suggestion, row in zip(suggested, chosen, strict=True):
+            added = 50 * Contrary.of(chooser.pool.text(row)) - bool(suggestion.unsupported)
+            assert suggestion.score == pytest.approx(suggestion.recall_score + added)
+        asked = [text for texts in reranker.asked for text in texts]
+        assert len(asked) == len(set(asked))
