@@ -8,9 +8,8 @@ from rsel.data.contexts import parse_context
 from rsel.data.json_values import json_values
 from rsel.data.options import DEFAULTS, ReadOptions
 from rsel.data.read import Sources
-from rsel.data.report import FileReport
 from rsel.data.scan import Scan
-from rsel.data.source import Source, encoding_of, located
+from rsel.data.source import HEAD_BYTES, Source, located
 from rsel.data.text import clean
 from rsel.data.values import keyword
 from rsel.dialogue import Rewrite
@@ -28,7 +27,7 @@ def read_rewrites(sources: Sources, options: ReadOptions = DEFAULTS) -> list[Rew
     found: list[Rewrite] = []
     for name in map(str, sources):
         with located(name) as source:
-            scan = Scan(options, file=FileReport(source.name))
+            scan = source.scan(options)
             rows = list(_read(source, scan))
             if not rows:
                 raise scan.error(None, "found no rewrite", _SHAPES)
@@ -37,9 +36,8 @@ def read_rewrites(sources: Sources, options: ReadOptions = DEFAULTS) -> list[Rew
 
 
 def _read(source: Source, scan: Scan) -> Iterator[Rewrite]:
-    head = source.head()
-    scan.file.encoding = encoding_of(head, scan.options.encoding)
-    is_json = _JSON.match(head.decode(scan.file.encoding, "replace"))
+    with source.text(scan) as stream:
+        is_json = _JSON.match(stream.read(HEAD_BYTES))
     values = json_values(source, scan, _is_example) if is_json else source.lines(scan)
     columns = None
     for place, (line, value) in enumerate(values):

@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from rsel.data.options import MAX_RECORD_CHARS
+from rsel.data.options import MAX_RECORD_CHARS, ReadOptions
+from rsel.data.report import FileReport
 from rsel.data.scan import Scan, Values
 from rsel.errors import DataError, RselError
 
@@ -45,6 +46,11 @@ class Source:
     def head(self) -> bytes:
         with self.binary() as stream:
             return stream.read(HEAD_BYTES)
+
+    def scan(self, options: ReadOptions) -> Scan:
+        """Begin a pass over this source alone, as text."""
+        encoding = encoding_of(self.head(), options.encoding)
+        return Scan(options, file=FileReport(self.name, encoding=encoding))
 
     @contextmanager
     def text(self, scan: Scan) -> Iterator[IO[str]]:

@@ -9,9 +9,8 @@ from itertools import chain
 
 from rsel.data.json_values import json_values
 from rsel.data.options import DEFAULTS, ReadOptions
-from rsel.data.report import FileReport
 from rsel.data.scan import Scan, Values
-from rsel.data.source import Source, encoding_of, located
+from rsel.data.source import Source, located
 from rsel.data.values import as_text, shown
 from rsel.dialogue import Location
 from rsel.errors import RselError
@@ -103,7 +102,7 @@ def parse_story(story: object) -> tuple[str, ...]:
 
 def read_story(location: Location) -> tuple[str, ...]:
     with located(os.fspath(location)) as source:
-        scan, lines, size = _scan(source, DEFAULTS), [], 0
+        scan, lines, size = source.scan(DEFAULTS), [], 0
         for number, line in source.lines(scan):
             lines.append(line)
             size += len(line)
@@ -123,7 +122,7 @@ def read_examples(
     examples: list[Example] = []
     for location in locations:
         with located(os.fspath(location)) as source:
-            scan = _scan(source, options)
+            scan = source.scan(options)
             found = list(_read(source, scan))
         if not found:
             raise scan.error(
@@ -135,11 +134,6 @@ def read_examples(
     if not examples:
         raise RselError("no file was given", "give a file of stories and questions.")
     return examples
-
-
-def _scan(source: Source, options: ReadOptions) -> Scan:
-    encoding = encoding_of(source.head(), options.encoding)
-    return Scan(options, file=FileReport(source.name, encoding=encoding))
 
 
 def _check_length(count: int, limit: int = MAX_SENTENCES) -> None:

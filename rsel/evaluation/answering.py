@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rsel.data import ReadOptions
-from rsel.data.stories import Example, Location, read_examples, words
+from rsel.data.stories import Example, read_examples, words
 from rsel.data.values import listed
+from rsel.dialogue import Location
 from rsel.evaluation.metrics import Estimate, estimate
 from rsel.evaluation.systems import Table
 from rsel.progress import Progress, in_batches

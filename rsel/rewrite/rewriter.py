@@ -17,7 +17,8 @@ from rsel.rewrite.edits import Tagging
 from rsel.rewrite.source import Reader, Source, Window, keys_of
 from rsel.runtime import Cache, open_graph
 
-TRANSFORMER, TAGGER = REWRITERS = ("rewriter", "rewriter-tagger")
+TRANSFORMER = "rewriter"
+REWRITERS = (TRANSFORMER, "rewriter-tagger")
 PREFIX = "rewriter"
 """Of all its files, so that they can lie among an index's."""
 ABOUT = f"{PREFIX}.json"

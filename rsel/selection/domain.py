@@ -61,7 +61,7 @@ class Domain:
         if self.words.size:
             unsure = unsure[products(_words(questions, encoder), self.words).max(1) < SAME_WORDS]
         if len(unsure):
-            asked = encoder.sentences([questions[i] for i in unsure])
+            asked = encoder.sentences([questions[i] for i in unsure.tolist()])
             found[unsure] += (products(asked, self.vectors).max(1) - self.familiar) / RAMP
         return found.clip(0, 1)
 

@@ -1,6 +1,7 @@
-"""The precision that torch trains in, and its inputs."""
+"""The precision that torch trains in, its random numbers and its inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -14,6 +15,14 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16 if native else None, enabled=native)
+
+
+@contextmanager
+def seeded(device: torch.device, seed: int) -> Iterator[None]:
+    """Afterwards the caller's own random numbers go on as they would have."""
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield
 
 
 def tensors(arrays: Mapping[str, np.ndarray], device: torch.device) -> dict[str, Tensor]:

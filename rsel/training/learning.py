@@ -1,13 +1,11 @@
 """Trains an index's models one after the other, within one budget, and exports them."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 import xxhash
 
 from rsel.dialogue import Conversation, Turn
@@ -27,6 +25,7 @@ from rsel.selection.meaning import Meaning
 from rsel.selection.scorer import Scorer
 from rsel.training.cases import Split, cases_of
 from rsel.training.checkpoint import Checkpoint
+from rsel.training.compute import seeded
 from rsel.training.first_stage import continue_siamese, train_siamese
 from rsel.training.list_fit import HeldOutLists
 from rsel.training.loop import Limit, Trained
@@ -110,13 +109,13 @@ class Learner:
             encoder.sentences(texts[:50_000] if affordable else sample)
         )
         encoder.channels = Channels({}, informed=affordable)
-        with self._seeded():
+        with seeded(self._device, self._settings.seed):
             self._train_encoder(split)
             lists = HeldOutLists(cases_of(split.tuning)[:3000], self._random)
             self._choose_channels(lists, texts)
             reranker = self._second_stage(split)
 
-        replies = list({case.reply: None for case in lists.cases})[:SAMPLE]
+        replies = _tuning_replies(split)
         learned = encoder.responses(replies)["learned"]
         meaning = Meaning.fit(learned, encoder.sentences(replies), encoder.channels.informed)
         scorer = Scorer(encoder, reranker, meaning)
@@ -136,25 +135,18 @@ class Learner:
             return False
         encoder, steps = self._encoder, round(LAST_PASS * self._unfinished.steps)
         training = split.encoder + 2 * (split.reranker + split.tuning + split.report)
-        with self._seeded():
+        with seeded(self._device, self._settings.seed):
             trained = continue_siamese(
                 self._unfinished.model, training, encoder, steps, self._random, self._progress
             )
         self.seconds += trained.seconds
         self._add_encoder(trained.model)
-        replies = list({case.reply: None for case in cases_of(split.tuning)})[:SAMPLE]
-        centre = encoder.responses(replies)["learned"].mean(0)
+        centre = encoder.responses(_tuning_replies(split))["learned"].mean(0)
         scorer.meaning = replace(scorer.meaning, centre=centre.tolist())
         return True
 
     def export(self, folder: Path) -> None:
         self.networks.save(folder)
-
-    @contextmanager
-    def _seeded(self) -> Iterator[None]:
-        with torch.random.fork_rng([self._device] if self._device.type == "cuda" else []):
-            torch.manual_seed(self._settings.seed)
-            yield
 
     def _limit(self, stage: int, seconds: float) -> Limit:
         # The steps before it are part of the run: a reranker belongs to one encoder.
@@ -289,3 +281,7 @@ class Learner:
             lambda: probe.corrections(PROBE_CONTEXTS, [PROBES, PROBES]),
         )
         return Reranker(trained.model.window, self._graphs, self._encoder)
+
+
+def _tuning_replies(split: Split) -> list[str]:
+    return list({case.reply: None for case in cases_of(split.tuning)})[:SAMPLE]

@@ -42,7 +42,7 @@ def test_k_esims_gate_starts_near_the_model_without_knowledge_and_learns():
         model.enriched(*encoded(model, *texts), passages)[1][0] for model in (plain, gated, without)
     )
     assert_close(little - none, gated.gain * (full - none))
-    assert abs(gated.gain) < 0.5
+    assert type(gated)(4, 4, gate=True).gain.item() == pytest.approx(0.05)
     gated(*texts, passages).sum().backward()
     assert gated.gain.grad != 0
 

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import torch
 from click.testing import CliRunner
 
 import rsel
@@ -60,6 +61,15 @@ def test_it_learns_on_a_gpu(cuda, folder, tmp_path):
     rsel.train("can", folder / "train", tmp_path, steps=900, settings={"rate": 0.002}, device=cuda)
     table = rsel.evaluate(rsel.Answerer.load(tmp_path), folder / "test").systems
     assert table["can"]["after feedback"].value > 0.85
+
+
+def test_training_follows_its_seed_and_leaves_the_callers_alone(folder, tmp_path):
+    for own in (1, 2):
+        before = torch.manual_seed(own).get_state()
+        rsel.train("can", folder / "test", tmp_path / str(own), steps=2, device="cpu")
+        assert torch.equal(torch.get_rng_state(), before)
+    first, second = (path.read_bytes() for path in tmp_path.glob("*/*.safetensors"))
+    assert first == second
 
 
 def test_a_model_without_feedback_never_asks(folder, tmp_path):

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from rsel.data.stories import Example, Location, read_examples
+from rsel.data.stories import Example, read_examples
 from rsel.data.values import listed
+from rsel.dialogue import Location
 from rsel.errors import RselError
 from rsel.evaluation.answering import measure
 from rsel.model_folder import READER, WEIGHTS
@@ -56,7 +57,6 @@ def fit(job: Job) -> TrainResult:
     job.progress.note(f"{len(examples):,} questions to learn, {len(held):,} to stop on.")
 
     vocabulary = Vocabulary.of([*examples, *held])
-    torch.manual_seed(job.seed)
     network = job.recipe.part(CAN, len(vocabulary), vocabulary.writing).to(job.device)
     teacher = Teacher(vocabulary, job.device)
     digest = hashlib.sha256(ascii((examples, held)).encode()).hexdigest()

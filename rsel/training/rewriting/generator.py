@@ -31,7 +31,6 @@ def fit(job: Job) -> TrainResult:
         return target_of(reader, source, keys, recipe.values["output"])
 
     lessons = Lessons(examples, job, label)
-    torch.manual_seed(job.seed)
     network = recipe.part(Transformer, reader).to(job.device)
     groups = [{"params": network.parameters(), "lr": recipe.part(Teaching).rate}]
     trained = descend(job, examples, lessons, network, groups, lambda batch: arrays(reader, batch))

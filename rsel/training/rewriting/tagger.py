@@ -55,7 +55,6 @@ def fit(job: Job) -> TrainResult:
         sources, edits = zip(*batch, strict=True)
         return tagging.arrays(sources) | labels(sources, edits)
 
-    torch.manual_seed(job.seed)
     network = recipe.part(Tagger, reader, backbone, vocabulary.table.shape[1]).to(job.device)
     own = [weight for weight in network.parameters() if weight.requires_grad]
     groups = [{"params": own, "lr": recipe.part(Teaching).rate}]

@@ -15,7 +15,7 @@ from rsel.rerank.standalone.catalogue import CROSS_ENCODER
 from rsel.rerank.standalone.knowledge import Fact
 from rsel.rerank.standalone.network import WordNetwork
 from rsel.rerank.standalone.readers import Reader
-from rsel.training.compute import tensors
+from rsel.training.compute import seeded, tensors
 from rsel.training.loop import Check, Limit, Trained, train
 from rsel.training.standalone import losses
 from rsel.training.standalone.assembly import start_from_transformer, start_from_words
@@ -42,8 +42,7 @@ def fit(
     progress, settings = progress or Progress(), recipe.part(Training)
     examples, check = corpus.examples(settings.augment), check_lists(recipe, corpus, limit, device)
     half_epoch = len(examples.examples) // settings.batch // 2
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
+    with seeded(device, seed):
         reader: Reader
         network: nn.Module
         if recipe.model == CROSS_ENCODER:

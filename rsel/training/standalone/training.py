@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from rsel.data import ReadOptions, ReadReport, read_records
-from rsel.dialogue import CandidateList
+from rsel.dialogue import CandidateList, Location
 from rsel.errors import RselError
 from rsel.model_folder import READER, WEIGHTS, workspace
 from rsel.nn.device import choose_device
 from rsel.progress import Progress
 from rsel.rerank.standalone.knowledge import read_knowledge
 from rsel.retrieval.backbone import load_backbone
-from rsel.training.job import Job, Location, TrainResult
+from rsel.training.compute import seeded
+from rsel.training.job import Job, TrainResult
 from rsel.training.settings import parse_budget
 from rsel.training.standalone.corpus import Corpus, Record
 from rsel.training.standalone.fitting import check_lists, fit, measure
@@ -62,7 +63,7 @@ def train(
         raise RselError(f"{model} starts from no pretrained model", "leave --encoder out.")
 
     sources = (_each(data), None if dev is None else _each(dev))
-    with workspace(Path(out)) as folder:
+    with workspace(Path(out)) as folder, seeded(chosen, seed):
         reading = reading or ReadOptions()
         job = Job(recipe, *sources, seconds, steps, chosen, seed, reading, progress, folder)
         if model in SYSTEMS:
