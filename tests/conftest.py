@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 import rsel
 from rsel.cli import main
+from rsel.devices import is_gpu_build
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -31,6 +32,13 @@ def cuda():
     if not torch.cuda.is_available():
         pytest.skip("It needs a CUDA device.")
     return "cuda"
+
+
+@pytest.fixture(scope="session")
+def onnx_gpu(cuda):
+    if not is_gpu_build("onnxruntime"):
+        pytest.skip("It needs onnxruntime-gpu.")
+    return cuda
 
 
 @pytest.fixture(scope="session")

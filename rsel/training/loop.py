@@ -86,7 +86,8 @@ def train(
     device = next(model.parameters()).device
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
     rates = [group["lr"] for group in optimizer.param_groups]
-    average, best = copy.deepcopy(model).eval(), copy.deepcopy(model).eval()
+    # `to` puts a copy's recurrent weights back in one block, which cuDNN needs.
+    average, best = (copy.deepcopy(model).to(device).eval() for _ in range(2))
     modules = {"model": model, "average": average, "best": best}
     saved = limit.checkpoint and limit.checkpoint.restore(modules, optimizer)
     state = _State(**saved) if saved else _State(quality(average), done=limit.steps == 0)

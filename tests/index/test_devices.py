@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -7,11 +8,10 @@ import numpy as np
 import pytest
 
 import rsel
-from rsel import devices
+from rsel import devices, runtime
 from rsel.devices import Patient, is_gpu_build, no_gpu
 from rsel.index.gpu import DEEPEST
 from rsel.index.vectors import VectorIndex
-from rsel.runtime import open_graph
 
 CONTEXT = ["Where is my order?"]
 
@@ -21,16 +21,6 @@ cpu_builds = pytest.mark.skipif(
 faiss_gpu = pytest.mark.skipif(
     not (is_gpu_build("faiss") and faiss.get_num_gpus()), reason="It needs faiss-gpu and a GPU."
 )
-
-
-@pytest.fixture
-def onnx_gpu(format_1):
-    if not is_gpu_build("onnxruntime"):
-        pytest.skip("It needs onnxruntime-gpu.")
-    try:
-        open_graph(next(format_1.glob("*/sentence.onnx")), device="cuda")
-    except rsel.RselError as error:
-        pytest.skip(error.problem)
 
 
 @cpu_builds
@@ -116,6 +106,22 @@ def test_the_gpu_scores_as_the_cpu_does(onnx_gpu, trained_index, selector, examp
     for case in example_lists[:5]:
         scores = selector.rerank(case["context"], case["candidates"])
         assert on_gpu.rerank(case["context"], case["candidates"]) == pytest.approx(scores, abs=1e-2)
+
+
+def test_auto_moves_to_the_gpu_after_its_index_is_deleted(onnx_gpu, format_1, monkeypatch):
+    expected = rsel.Selector.load(format_1, device="cpu").suggest(CONTEXT)
+    selector, moved, open_gpu = rsel.Selector.load(format_1), [], runtime._cuda_session
+
+    def watched(*arguments):
+        moved.append(open_gpu(*arguments))
+        return moved[-1]
+
+    shutil.rmtree(format_1)
+    monkeypatch.setattr(runtime, "_cuda_session", watched)
+    monkeypatch.setattr(devices, "PATIENCE", 0)
+    found = selector.suggest(CONTEXT)
+    assert moved and [s.text for s in found] == [s.text for s in expected]
+    assert [s.score for s in found] == pytest.approx([s.score for s in expected], abs=1e-2)
 
 
 def test_an_index_built_on_the_gpu_opens_on_the_cpu(onnx_gpu, format_1, examples, tmp_path):

@@ -32,6 +32,10 @@ def test_it_learns_on_a_gpu(name, cuda, rewriter_folder):
     assert rsel.Rewriter.load(rewriter_folder(name, device=cuda)).rewrite(CONTEXT) == REWRITE
 
 
+def test_it_rewrites_on_a_gpu(onnx_gpu, either):
+    assert rsel.Rewriter.load(either, device=onnx_gpu).rewrite(CONTEXT) == REWRITE
+
+
 def test_an_unknown_word_is_copied_as_it_is_written(either):
     context = ["Do you sell the red Zqx9?", *CONTEXT[1:]]
     assert rsel.Rewriter.load(either).rewrite(context) == "Can I return the red Zqx9?"

@@ -10,6 +10,7 @@ from rsel.dialogue import Turn
 from rsel.rerank.models import MODELS
 from rsel.rerank.standalone.catalogue import CATALOGUE, PRESETS
 from rsel.rerank.standalone.scoring import score_lists
+from rsel.runtime import open_graph
 from rsel.training.networks import Networks
 from rsel.training.standalone.assembly import word_network
 from rsel.training.standalone.model import Model
@@ -73,12 +74,23 @@ def test_a_score_is_the_same_alone_in_a_batch_and_in_onnx(name, toy_model):
 
 
 @every_model
-def test_it_learns_on_a_gpu_and_scores_alike_on_a_cpu(name, cuda, toy_model):
+def test_it_learns_on_a_gpu_and_scores_alike_on_a_cpu(name, cuda, toy_model, monkeypatch):
     trained = toy_model(name, cuda)
     assert trained.evaluation["MRR"].value >= 0.85
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)  # It keeps only three digits.
     lists = [CANDIDATES] * len(CONTEXTS)
     on_gpu, on_cpu = (
         np.stack(Model.load(trained.model, device=device)._score(CONTEXTS, lists))
         for device in (cuda, "cpu")
     )
-    assert_allclose(on_gpu, on_cpu, atol=2e-2)  # cuDNN multiplies in TensorFloat-32.
+    assert_allclose(on_gpu, on_cpu, atol=2e-3)
+
+
+@every_model
+def test_its_export_scores_alike_on_a_gpu(name, onnx_gpu, toy_model, tmp_path):
+    networks, lists = Networks(torch.device("cpu")), [CANDIDATES] * len(CONTEXTS)
+    exported = as_reranker(Model.load(toy_model(name).model, device="cpu"), networks)
+    networks.save(tmp_path)
+    graph = open_graph(next(tmp_path.glob("*.onnx")), device=onnx_gpu)
+    on_gpu = score_lists(exported.reader, graph, CONTEXTS, lists)
+    assert_allclose(on_gpu, exported.corrections(CONTEXTS, lists), atol=2e-3)
