@@ -68,7 +68,8 @@ def tiny_encoder(tmp_path_factory):
 def trained_index(tiny_encoder, tmp_path_factory):
     """The example logs with an ESIM reranker. Do not change it; `index_copy` is for that."""
     out = tmp_path_factory.mktemp("trained") / "index"
-    rsel.build(EXAMPLES / "support.jsonl", out, encoder=tiny_encoder, steps=(80, 15), device="cpu")
+    # With half the steps it is level with BM25, and a CPU's rounding decides which is ahead.
+    rsel.build(EXAMPLES / "support.jsonl", out, encoder=tiny_encoder, steps=(160, 15), device="cpu")
     return out
 
 
