@@ -85,7 +85,7 @@ class Chooser:
     def confidences(self, choices: list[Choice]) -> np.ndarray:
         """How likely each is to mean what an agent would say, for a question within the domain."""
         *slopes, intercept = self.scorer.tuning.confidence
-        logits = np.array([choice.evidence @ slopes + intercept for choice in choices])
+        logits = np.array([c.evidence[: len(slopes)] @ slopes + intercept for c in choices])
         return np.minimum.accumulate(sigmoid(logits))
 
     def reference_scores(self, vectors: Vectors) -> np.ndarray:
@@ -131,7 +131,8 @@ class Chooser:
         }
 
     def _evidence(self, found: Candidates, picks: list[int], scores: np.ndarray) -> np.ndarray:
-        """For each pick: the log odds of its meaning, its lead, and its lift over the pool."""
+        """For each pick: the log odds of its meaning, its lead, its lift over the pool, and
+        whether it follows another. Without that, the later picks drag the first one's fit down."""
         others = ~np.isin(self.reference.rows, found.rows[picks])
         own, picked = found.matches[picks], take(found.vectors, np.array(picks))
         logits = np.concatenate([own, found.sampled[others]]).astype(np.float64)
@@ -140,7 +141,8 @@ class Chooser:
         share = np.hstack([np.eye(len(picks)), same]) @ np.exp(logits - total)
         odds = np.log((share + 0.01) / (1.01 - share))
         lift = own - logits.mean()
-        return np.stack([odds, (scores - scores[0]).clip(-10) / 5, lift / 10], -1)
+        lead, follows = (scores - scores[0]).clip(-10), np.arange(len(picks)) > 0
+        return np.stack([odds, lead / 5, lift / 10, follows], -1)
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

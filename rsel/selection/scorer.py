@@ -28,8 +28,9 @@ class Tuning:
     list_overlap: float = 0.0
     """The same for the words that they share with the context."""
     pool_rerank: float = 0.0
-    confidence: list[float] = field(default_factory=lambda: [0.8, 0.0, 0.0, -0.5])
-    """Logistic coefficients of a suggestion's evidence, the intercept last."""
+    confidence: list[float] = field(default_factory=lambda: [0.8, 0.0, 0.0, 0.0, -0.5])
+    """Logistic coefficients of a suggestion's evidence, the intercept last. An index may have
+    them for only the first kinds of evidence."""
     pair_confidence: list[float] = field(default_factory=lambda: [1.0, -1.0])
     """The same for a pair's score less that of a typical reply, telling true from random ones."""
     calibrated: bool = False

@@ -27,6 +27,11 @@ def test_it_answers_as_it_did(format_1):
     assert corrections[0] != corrections[1]
 
 
+def test_it_is_as_confident_as_it_was(format_1):
+    found = rsel.Selector.load(format_1).suggest(["Where is my order?"])
+    assert [s.confidence for s in found] == pytest.approx([0.220, 0.128, 0.065], abs=2e-3)
+
+
 def test_it_takes_updates(format_1, tmp_path):
     index, logs = rsel.Index(format_1), tmp_path / "logs.jsonl"
     before = index.info().replies
