@@ -12,9 +12,8 @@ from rsel.rewrite.beam import BeamSearch
 from rsel.rewrite.edits import EDITS, find_edits
 from rsel.rewrite.models.tagger import _normalised
 from rsel.rewrite.models.transformer import Transformer
-from rsel.rewrite.source import Collator, RewriteWindow, keys_of, words_of
+from rsel.rewrite.source import Collator, RewriteWindow, keys_of
 from rsel.training.rewriting.generator import arrays, target_of, traced
-from rsel.training.rewriting.swaps import Lesson, Swaps
 
 TEXTS = ["i like the tea and the cake", "tea is good", "why do you like it"]
 COLLATOR = Collator(RewriteWindow(), Lexicon.fit(count_words(2 * TEXTS, False)).words, ["of"])
@@ -123,30 +122,6 @@ def test_words_are_hidden_and_guessed_only_in_training():
     assert hiding(**batch) == plain(**batch) == plain.train()(**batch)
     hiding.train()(**batch).backward()
     assert hiding.guess.weight.grad.any()
-
-
-def test_swaps_exchange_like_phrases_wherever_they_stand():
-    said = [
-        ("ask ann lee|ann lee left|is she back", "is ann lee back"),
-        ("i saw bo|was she well", "was bo well"),
-        ("bo called|when", "bo when"),  # "She" stands for Bo elsewhere.
-        ("the tea|is it hot", "is the tea hot"),
-        ("the cake|how much", "how much the cake"),  # Nothing says what kind of thing it is.
-        ("hello|is she in", "is cy in"),  # No earlier turn has the phrase.
-    ]
-    swaps = Swaps([Lesson(list(map(words_of, c.split("|"))), words_of(r)) for c, r in said])
-    rng = np.random.default_rng(0)
-    drawn = {
-        (number, "|".join(" ".join(w.key for w in part) for part in (*new.turns, new.rewrite)))
-        for _ in range(20)
-        for number, new in swaps.draw(1, rng)
-    }
-    assert drawn == {(number, "|".join(pair)) for number, pair in enumerate(said[:4])} | {
-        (0, "ask bo|bo left|is she back|is bo back"),
-        (1, "i saw ann lee|was she well|was ann lee well"),
-        (2, "ann lee called|when|ann lee when"),
-    }
-    assert not list(swaps.draw(0, rng))
 
 
 def test_the_beams_gain_is_that_of_teacher_forcing():

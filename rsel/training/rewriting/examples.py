@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,9 +17,8 @@ from rsel.data.rewrites import read_rewrites
 from rsel.evaluation.examples import grouped, hold_out, shuffled
 from rsel.rerank.models.recipe import Recipe
 from rsel.rewrite.rewriter import texts_of
-from rsel.rewrite.source import Collator, CopySource, RewriteWindow, keys_of, words_of
+from rsel.rewrite.source import Collator, CopySource, RewriteWindow, Word, keys_of, words_of
 from rsel.training.job import Job
-from rsel.training.rewriting.swaps import Lesson, Swaps
 
 Label = TypeVar("Label")
 Labelled = tuple[CopySource, Label]
@@ -31,12 +30,15 @@ CONNECTING = 0.003
 SORTED_BATCHES = 32
 
 
+class Lesson(NamedTuple):
+    turns: list[list[Word]]
+    rewrite: list[Word]
+
+
 @dataclass(frozen=True)
 class RewriteTraining:
     complete: float = 0.25
     """The share of each batch that is turns which need no change."""
-    swapped: float = 0.0
-    """The chance that an example's restored phrase is exchanged for another's, at each pass."""
     connectors: int = 16
     """The most words, such as "of", that can be copied though the conversation lacks them."""
     batch: int = 32
@@ -90,8 +92,7 @@ class Dataset(Generic[Label]):
         self._collator, self._label = examples.collator, label
         self._settings = job.recipe.part(RewriteTraining)
         self._lessons, self._seed = self._split(examples.train), job.seed
-        self._written = list(map(self._labelled, self._lessons))
-        self.train = list(filter(None, self._written))
+        self.train = list(filter(None, map(self._labelled, self._lessons)))
         self.dev = list(filter(None, map(self._labelled, self._split(examples.dev))))
         if not (self.train and self.dev):
             raise RselError(
@@ -112,19 +113,16 @@ class Dataset(Generic[Label]):
         return None if label is None else (source, label)
 
     def batches(self) -> Iterator[Sequence[Labelled[Label]]]:
-        """Endless. Each pass draws its swaps and its complete turns anew."""
-        random, settings = np.random.default_rng(self._seed), self._settings
+        """Endless. Each pass draws its complete turns anew."""
+        random, settings, lessons = np.random.default_rng(self._seed), self._settings, self._lessons
         complete = round(len(self.train) * settings.complete / (1 - settings.complete))
-        swaps = Swaps(self._lessons)
         while True:
-            lessons, dataset = self._lessons[:], self._written[:]
-            for number, lesson in swaps.draw(settings.swapped, random):
-                lessons[number], dataset[number] = lesson, self._labelled(lesson)
+            made = []
             for own, other in random.integers(len(lessons), size=(complete, 2)).tolist():
                 # A third are another conversation's, as when a customer changes the subject.
                 turn = lessons[own if other % 3 else other].rewrite
-                dataset.append(self._labelled(Lesson([*lessons[own].turns[:-1], turn], turn)))
-            usable = shuffled(list(filter(None, dataset)), random)
+                made.append(self._labelled(Lesson([*lessons[own].turns[:-1], turn], turn)))
+            usable = shuffled([*self.train, *filter(None, made)], random)
             for part in in_batches(usable, settings.batch * SORTED_BATCHES):
                 yield from shuffled(by_length(part, settings.batch), random)
 
