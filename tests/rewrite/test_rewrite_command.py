@@ -80,6 +80,11 @@ def test_the_papers_variants_learn_and_export(switch, rewriter_folder):
     assert rsel.Rewriter.load(folder).rewrite(CONTEXT) == REWRITE
 
 
+def test_the_tagger_learns_over_frozen_layers(rewriter_folder):
+    folder = rewriter_folder("rewriter-tagger", frozen=1)
+    assert rsel.Rewriter.load(folder).rewrite(CONTEXT) == REWRITE
+
+
 def test_metrics_count_chinese_by_character():
     example = Rewrite((Turn("user", "梅西"), Turn("user", "他是谁呢")), "梅西是谁呢")
     found = rewrite_metrics([example], ["梅西是谁"], [example.text])

@@ -51,8 +51,8 @@ class MatcherTraining:
 
 _LEAST = {"candidates": 2, "dropout": 0, "margin": 0, "rate": 0}
 _LEAST |= dict.fromkeys(("complete", "connectors", "encoder_rate", "restarts", "decay"), 0)
-_LEAST |= dict.fromkeys(("masked", "cloze", "swapped"), 0)
-_BELOW = dict.fromkeys(("dropout", "rate", "complete", "encoder_rate", "masked", "swapped"), 1)
+_LEAST |= dict.fromkeys(("masked", "cloze", "frozen"), 0)
+_BELOW = dict.fromkeys(("dropout", "rate", "complete", "encoder_rate", "masked"), 1)
 
 
 @dataclass(frozen=True)

@@ -36,20 +36,31 @@ class Backbone(nn.Module):
         features = {"inputs_embeds": words, "attention_mask": mask.long()}
         return self.stages[0](features)["token_embeddings"]
 
+    def above(self, frozen: int) -> nn.Module:
+        """What lies above the lowest `frozen` Transformer layers; with 0, the whole model."""
+        if not (frozen and self.stages):
+            return self
+        first, depth = self.stages[0], _depth(self.stages[0])
+        stacks = [m for m in first.modules() if isinstance(m, nn.ModuleList) and len(m) == depth]
+        return nn.ModuleList(layer for stack in stacks for layer in stack[frozen:])
+
+
+def _depth(stage: Any) -> int:
+    return stage.auto_model.config.num_hidden_layers if hasattr(stage, "auto_model") else 0
+
 
 def load_backbone(name: str, layers: int | None = None) -> tuple[Backbone, Vocabulary]:
-    """Open a model by name or folder, keeping its first `layers` Transformer layers."""
+    """Open a model by name or folder, keeping at most `layers` Transformer layers."""
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     try:
-        model = SentenceTransformer(
-            name,
-            device="cpu",
-            config_kwargs=None if layers is None else {"num_hidden_layers": layers},
-        )
+        model = SentenceTransformer(name, device="cpu")
+        if layers is not None and layers < _depth(model[0]):  # More would be random layers.
+            shallow = {"num_hidden_layers": layers}
+            model = SentenceTransformer(name, device="cpu", config_kwargs=shallow)
     except Exception as error:  # The hub, its HTTP client and the loaders share no base class.
         reason = str(error).strip().partition("\n")[0]
         raise RselError(

@@ -28,6 +28,8 @@ class TaggerEncoder:
     """If empty, it goes by the data's script."""
     layers: int = 1
     """With 0, only the encoder's word and position vectors are read."""
+    frozen: int = 0
+    """The lowest layers that stay as they are, and so need no backward pass."""
     encoder_rate: float = 1e-4
     """With 0, the encoder stays as it is, which trains three times as fast."""
 
@@ -57,8 +59,8 @@ def fit(job: Job) -> TrainResult:
     own = [weight for weight in network.parameters() if weight.requires_grad]
     groups = [{"params": own, "lr": recipe.part(RewriteTraining).learning_rate}]
     if pretrained.encoder_rate and backbone.stages:
-        tuned = backbone.train(pretrained.layers > 2).requires_grad_().parameters()
-        groups.append({"params": tuned, "lr": pretrained.encoder_rate})
+        tuned = backbone.above(pretrained.frozen).train(pretrained.layers > 2).requires_grad_()
+        groups.append({"params": tuned.parameters(), "lr": pretrained.encoder_rate})
     trained = fit_network(job, examples, dataset, network, groups, arrays)
 
     graph = TorchGraph(trained.model, "tag", torch.device("cpu"))
