@@ -1,7 +1,5 @@
 """Reads knowledge: a glossary, or a folder of help articles."""
 
-import csv
-import io
 import json
 import os
 import re
@@ -12,7 +10,11 @@ from rsel.core.dialogue import Location
 from rsel.core.errors import DataError
 from rsel.core.words import terms
 from rsel.data.cleaning.markup import strip_html
-from rsel.data.io.source import Source
+from rsel.data.io.delimited import delimited_cells, headless_layout
+from rsel.data.io.grids import names_in
+from rsel.data.io.source import HEAD_BYTES, Source
+from rsel.data.options import DEFAULTS
+from rsel.data.scan import Scan
 
 Fact = tuple[str, str]
 """An entry's key, such as a term or an article's title, and its text."""
@@ -64,24 +66,15 @@ def _files(folder: Source, above: tuple[str, ...] = ()) -> Iterator[Source]:
 
 def _read(source: Source, alone: bool) -> list[Fact]:
     """A text that is given `alone` has many entries. One in a folder is a single article."""
-    text = _text(source)
+    scan = source.scan(DEFAULTS)
+    text = "".join(line for _, line in source.lines(scan, empty_too=True))
     if source.suffix in _TABLES:
-        facts = _table(source, text)
+        facts = _table(source, text, scan)
     elif source.suffix in _ARTICLES and not re.match(r'\s*\{\s*"', text):
         facts = _prose(source, text, alone)
     else:
         facts = _entries(source, text)
     return [(key, text) for key, text in facts if terms(text)]
-
-
-def _text(source: Source) -> str:
-    with source.binary() as stream:
-        content = stream.read()
-    try:
-        return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = 1 + content.count(b"\n", 0, error.start)
-        raise DataError(source.name, line, "this is not UTF-8 text", _KINDS) from None
 
 
 def _entries(source: Source, text: str) -> Iterator[Fact]:
@@ -99,20 +92,20 @@ def _entries(source: Source, text: str) -> Iterator[Fact]:
         yield fact
 
 
-def _table(source: Source, text: str) -> Iterator[Fact]:
-    first_line = text.lstrip().partition("\n")[0]
-    separator = re.search("[,;\t]", re.sub('"[^"]*"', "", first_line))
-    delimiter = separator[0] if separator and source.suffix == ".csv" else "\t"
-    rows = csv.reader(io.StringIO(text), delimiter=delimiter, strict=delimiter != "\t")
+def _table(source: Source, text: str, scan: Scan) -> Iterator[Fact]:
+    """Rows of one cell above the table are its title."""
     fix = "write each row as a term and then its definition."
-    try:
-        for number, (key, *rest) in enumerate(row for row in rows if "".join(row).strip()):
-            if not rest:
-                raise DataError(source.name, rows.line_num, "this row has one column", fix)
-            if number or key.strip().lower() not in _HEADERS:
-                yield key.strip(), "\n".join(cell.strip() for cell in rest)
-    except csv.Error as error:
-        raise DataError(source.name, rows.line_num, f"this row is broken: {error}", fix) from None
+    layout = headless_layout(text[:HEAD_BYTES], 2)
+    if layout is None and text.strip():
+        raise scan.error(None, "the table has one column", fix)
+    begun = False
+    for line, cells in delimited_cells(source, layout, scan) if layout else ():
+        key, *rest = names_in(cells) or [""]
+        if begun and key and len(cells) < 2:
+            raise scan.error(line, "this row has one column", fix)
+        if rest and (begun or key.lower() not in _HEADERS):
+            yield key, "\n".join(rest)
+        begun = begun or bool(rest)
 
 
 def _prose(source: Source, text: str, alone: bool) -> Iterator[Fact]:

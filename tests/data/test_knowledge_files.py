@@ -22,6 +22,10 @@ LINES = "".join(f'{{"key": "{key}", "text": "{text}"}}\n' for key, text in GLOSS
             '\ufeffTerm,Is\r\nRMA,"A return, once approved."\r\n,\r\nSKU,The code of a product.',
         ),
         ("g.csv", "RMA;A return, once approved.\nSKU;The code of a product.\n"),
+        ("g.csv", "RMA|A return, once approved.\nSKU|The code of a product.\n"),
+        ("g.csv", "RMA\tA return, once approved.\nSKU\tThe code of a product.\n"),
+        ("g.csv", "Terms\n\nTERM;Is\nRMA;A return, once approved.\nSKU;The code of a product."),
+        ("g.csv", "Terms;\n;\nterm;is\nRMA;A return, once approved.\nSKU;The code of a product."),
         ("g.tsv", "RMA\tA return, once approved.\nSKU\tThe code of a product.\n"),
         ("g.txt", "RMA: A return, once approved.\n\nSKU: The code of a product.\n"),
         ("g.md", "# Terms\n- **RMA**: A return, once approved.\n- **SKU**: The code of a product."),
@@ -33,6 +37,14 @@ def test_a_glossary(tmp_path, name, text):
     pack = gzip.compress if name.endswith(".gz") else bytes
     (tmp_path / name).write_bytes(pack(text.encode()))
     assert read_knowledge(tmp_path / name) == GLOSSARY
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize(("name", "between"), [("g.csv", ";"), ("g.tsv", "\t"), ("g.txt", ": ")])
+def test_a_glossary_as_windows_saves_it(tmp_path, name, between, encoding):
+    facts = [("Rückgabe", "Sie können Bücher für 30 Tage zurückgeben."), ("Größe", "S, M oder L.")]
+    (tmp_path / name).write_bytes("\r\n".join(map(between.join, facts)).encode(encoding))
+    assert read_knowledge(tmp_path / name) == facts
 
 
 def test_each_file_of_a_folder_is_an_article_under_its_title(tmp_path):
@@ -76,7 +88,8 @@ def test_a_bad_line_is_named(tmp_path, line):
         ("k.csv", "term,definition\n", "file is empty"),
         ("k.md", "# A title alone\n", "file is empty"),
         ("k.csv", "a,b\nc\n", "k.csv:2: this row has one column"),
-        ("k.csv", 'a,b\nc,"d\n', "k.csv:2: this row is broken"),
+        ("k.csv", 'a,b\nc,"d\n', "k.csv:2: a quote is not closed"),
+        ("k.csv", "RMA\nSKU\n", "k.csv: the table has one column"),
         ("k.pdf", "%PDF-1.4", "Markdown, HTML or text"),
     ],
 )

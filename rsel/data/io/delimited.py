@@ -46,15 +46,15 @@ def find_layout(head: str, options: ReadOptions) -> TableLayout | None:
         and set(header[1][0]).isdisjoint(SEPARATORS if len(header[1]) == 1 else "")
     ]
     if options.column_numbers and not found:
-        widths = {s: [len(cells) for _, cells in top_rows(head, s)] or [0] for s in SEPARATORS}
-        # The separator is the one that gives the most rows one width, and a sufficient one.
-        votes = Counter(
-            (s, w) for s in "\t|;," for w in widths[s] if w >= max(options.column_numbers)
-        )
-        return next(
-            (TableLayout(s, 0, numbered_header(w)) for (s, w), _ in votes.most_common(1)), None
-        )
+        return headless_layout(head, max(options.column_numbers))
     return max(found, key=lambda layout: len(layout.header), default=None)
+
+
+def headless_layout(head: str, least: int) -> TableLayout | None:
+    """The separator is the one that gives the most rows one width, of `least` cells or more."""
+    rows = ((s, len(cells)) for s in "\t|;," for _, cells in top_rows(head, s))
+    votes = Counter((s, width) for s, width in rows if width >= least)
+    return next((TableLayout(s, 0, numbered_header(w)) for (s, w), _ in votes.most_common(1)), None)
 
 
 def top_rows(head: str, separator: str) -> list[Cells]:
@@ -68,10 +68,15 @@ def top_rows(head: str, separator: str) -> list[Cells]:
 
 
 def delimited_rows(source: Source, layout: TableLayout, scan: Scan) -> Values:
+    return named_rows(delimited_cells(source, layout, scan), layout.header, scan)
+
+
+def delimited_cells(source: Source, layout: TableLayout, scan: Scan) -> Iterator[Cells]:
+    """The rows below the header."""
     by_line = layout.separator == "\t" and _one_row_a_line(source, layout, scan)
     with source.text(scan) as stream:
         lines = islice(all_lines(stream, scan), layout.header_line, None)
-        yield from named_rows(_cells(lines, layout.separator, by_line, scan), layout.header, scan)
+        yield from _cells(lines, layout.separator, by_line, scan)
 
 
 def _one_row_a_line(source: Source, layout: TableLayout, scan: Scan) -> bool:
