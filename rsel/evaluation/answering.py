@@ -10,6 +10,7 @@ from rsel.data.formats.stories import QAExample, read_examples, words
 from rsel.data.values import listed
 from rsel.evaluation.metrics import Estimate, estimate
 from rsel.evaluation.systems import Table
+from rsel.retrieval.vocabulary import length_groups
 
 if TYPE_CHECKING:
     from rsel.qa.answerer import Answerer
@@ -18,7 +19,7 @@ Marks = dict[str, bool]
 
 ANSWER, DECISION, AFTER_FEEDBACK = "answer", "ask or answer", "after feedback"
 WITHOUT_FEEDBACK = "without feedback"
-BATCH = 64
+SENTENCES = 8192
 
 
 def evaluate_answers(
@@ -47,10 +48,11 @@ def measure(
     `answer` is over the clear questions, where to ask back is a miss. `after feedback` is over
     the ambiguous ones, which get their feedback only if the model asks.
     """
-    ordered = sorted(examples, key=lambda example: len(example.story))
+    batches = by_length(examples)
+    ordered = [example for batch in batches for example in batch]
     asking: list[Marks] = []
     forced: list[Marks] = []
-    for batch in in_batches(ordered, BATCH, "Answering", progress):
+    for (batch,) in in_batches(batches, 1, "Answering", progress):
         for example, (first, told, untold) in zip(batch, answerer.exchanges(batch), strict=True):
             final = told if first.asks and example.feedback else first
             asking.append(_marks(example, first.asks, "" if final.asks else final.text))
@@ -66,6 +68,12 @@ def measure(
     if AFTER_FEEDBACK in table[name]:
         table[f"{name} {WITHOUT_FEEDBACK}"] = _row(list(zip(ordered, forced, strict=True)))
     return table
+
+
+def by_length(examples: Sequence[QAExample]) -> list[list[QAExample]]:
+    """Batches to answer, each within `SENTENCES` once padded."""
+    groups = length_groups([example.story for example in examples], SENTENCES)
+    return [[examples[place] for place in group] for group in groups]
 
 
 def _marks(example: QAExample, asked: bool, answer: str) -> Marks:

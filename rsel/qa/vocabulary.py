@@ -1,7 +1,7 @@
 """The words that CAN reads and writes, and texts as tensors of them."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -16,7 +16,6 @@ from rsel.nn.device import tensor
 PAD, UNKNOWN, START, ANSWERED, ASKED = range(5)
 _SYMBOLS = ("<pad>", "<unknown>", "<start>", ".", "?")
 Story = tuple[str, ...]
-SENTENCES = 8192
 
 
 class QAVocabulary:
@@ -69,18 +68,6 @@ class QAVocabulary:
         """Each word that was not in the training data, as it is first spelled."""
         found = (word for text in dict.fromkeys(texts) for word in spelled(text))
         return list(dict.fromkeys(word for word in found if word.casefold() not in self._ids))
-
-
-def by_length(examples: Iterable[QAExample]) -> Iterator[list[QAExample]]:
-    """Batches to answer, shortest story first, each within `SENTENCES` once padded."""
-    batch: list[QAExample] = []
-    for example in sorted(examples, key=lambda example: len(example.story)):
-        if (len(batch) + 1) * len(example.story) > SENTENCES:
-            yield batch
-            batch = []
-        batch.append(example)
-    if batch:
-        yield batch
 
 
 class Batcher:

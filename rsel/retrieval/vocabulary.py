@@ -1,6 +1,6 @@
 """The tokenizer and the frozen word table that every model of an index reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from pathlib import Path
 
 import numpy as np
@@ -50,9 +50,9 @@ class Vocabulary:
 
     def unknown_share(self, texts: Sequence[str]) -> float:
         """Of the texts' letters and digits, the share that the tokenizer cannot spell."""
-        clipped = [clip(text) for text in texts]
         unknown = total = 0
-        for text, encoding in zip(clipped, self._encode(clipped), strict=True):
+        for text in map(clip, texts):
+            encoding = self.tokenizer.encode(text, add_special_tokens=False)
             total += sum(map(str.isalnum, text))
             for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
                 if token in self._unknown:
@@ -60,8 +60,9 @@ class Vocabulary:
         return unknown / max(1, total)
 
     def _encode(self, texts: Sequence[str]) -> list[Encoding]:
+        """The offsets may be missing."""
         if len(texts) > CONTEXT_TURNS:  # For fewer, waking its threads takes longer than the work.
-            return self.tokenizer.encode_batch(texts, add_special_tokens=False)
+            return self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
         return [self.tokenizer.encode(text, add_special_tokens=False) for text in texts]
 
     def with_special_tokens(self, ids: np.ndarray) -> np.ndarray:
@@ -90,9 +91,7 @@ def pad(rows: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     return padded, mask
 
 
-def length_groups(
-    rows: Sequence[np.ndarray], tokens: int, padded: bool = True
-) -> Iterator[np.ndarray]:
+def length_groups(rows: Sequence[Sized], tokens: int, padded: bool = True) -> Iterator[np.ndarray]:
     """Positions of rows of similar length, or unless `padded` the same; about `tokens` a group."""
     lengths = np.array([max(1, len(row)) for row in rows])
     order = np.argsort(-lengths, kind="stable")

@@ -4,9 +4,10 @@ import pytest
 import torch
 
 from rsel.data.formats.stories import MAX_SENTENCES, MAX_WORDS, QAExample
+from rsel.evaluation.answering import SENTENCES, by_length
 from rsel.qa.hops import carry
 from rsel.qa.network import CAN, sentence_weights
-from rsel.qa.vocabulary import SENTENCES, Batcher, QAVocabulary, by_length
+from rsel.qa.vocabulary import Batcher, QAVocabulary
 from rsel.training.answering.can import Teacher
 
 STORY = ("John went to the kitchen.", "Bill moved to the garden.", "Mary left.")
@@ -121,7 +122,7 @@ def test_batches_to_answer_hold_each_question_once_within_their_size():
     rng = random.Random(0)
     lengths = [rng.choice([1, 7, 90, MAX_SENTENCES]) for _ in range(300)]
     examples = [QAExample(STORY[:1] * n, str(place), "") for place, n in enumerate(lengths)]
-    batches = list(by_length(examples))
+    batches = by_length(examples)
     assert sorted(int(e.question) for batch in batches for e in batch) == [*range(300)]
     assert all(len(batch) * max(len(e.story) for e in batch) <= SENTENCES for batch in batches)
 

@@ -15,12 +15,12 @@ from rsel.core.model_folder import READER, WEIGHTS
 from rsel.core.progress import in_batches
 from rsel.data.formats.stories import QAExample, read_examples
 from rsel.data.values import listed
-from rsel.evaluation.answering import measure
+from rsel.evaluation.answering import by_length, measure
 from rsel.evaluation.examples import grouped
 from rsel.nn.device import save_weights
 from rsel.qa.answerer import Answerer
 from rsel.qa.network import CAN, Reading
-from rsel.qa.vocabulary import ANSWERED, ASKED, PAD, Batcher, QAVocabulary, by_length
+from rsel.qa.vocabulary import ANSWERED, ASKED, PAD, Batcher, QAVocabulary
 from rsel.training.answering.restarts import SOLVED, OnCheck, best_start
 from rsel.training.compute import seeded
 from rsel.training.job import Job, TrainResult
