@@ -4,6 +4,7 @@ import gzip
 from pathlib import Path
 
 import knowledge
+import matchers
 import pytest
 import toy_task
 
@@ -27,9 +28,6 @@ def run(toy, tmp_path, monkeypatch):
 
 
 def test_the_table_goes_on_past_a_failure_and_repeats_no_run(run, tmp_path):
-    pytest.importorskip("matplotlib")
-    import matchers
-
     code, rows = run(matchers, "--corpus kdconv --models dam dual-encoder")  # DAM has no `hidden`.
     assert code == 1 and [row[0] for row in rows] == ["BM25", "`dam`", "`dual-encoder`"]
     assert ["failed" in row[1] for row in rows] == [False, True, False]
