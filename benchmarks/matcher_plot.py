@@ -53,7 +53,11 @@ def plot(points: Sequence[Point], lists: str, path: Path) -> None:
 
 
 def _label(axes: Axes, points: Sequence[Point]) -> None:
-    """Each name goes to the nearest place where it covers no point and no other name."""
+    """Each name goes to the nearest place where it covers no point and no other name.
+
+    Names lean to the right, so the rightmost point chooses first.
+    """
+    points = sorted(points, key=lambda point: -point.milliseconds)
     places = [(point.milliseconds, point.recall.value) for point in points]
     taken = [Bbox([centre - 4, centre + 4]) for centre in axes.transData.transform(places)]
     for point, place in zip(points, places, strict=True):
