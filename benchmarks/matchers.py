@@ -37,7 +37,7 @@ HEADER = [
     "| Model | R@1 | MRR | ms for 20 candidates | Parameters | MB | Steps |",
     "|---|---|---|--:|--:|--:|--:|",
 ]
-TIMED, TIMED_CANDIDATES, ROUNDS = 10, 20, 3
+TIMED, TIMED_CANDIDATES, ROUNDS = 10, 20, 20
 
 
 class Classifier(nn.Module):
