@@ -22,7 +22,7 @@ from corpora import Row, read_rows
 import rsel
 from rsel.core.progress import Progress
 from rsel.data import ReadOptions, read_records
-from rsel.evaluation.metrics import estimate
+from rsel.evaluation.metrics import Estimate, estimate
 from rsel.evaluation.systems import CUTS, Moment, are_right, moments, suggestions_for
 from rsel.pipeline.snapshot import Snapshot
 from rsel.rewrite.source import keys_of
@@ -48,6 +48,10 @@ def speed(rewrites: Path, models: tuple[Path, ...], threads: int) -> None:
     for model, own in zip(models, times, strict=True):
         mean, ratio = statistics.mean(own), sum(times[0]) / sum(own)
         print(f"{model}: mean {mean:.1f} ms, median {statistics.median(own):.1f}, {ratio:.1f}×")
+
+
+def cell(gain: Estimate) -> str:
+    return f"{gain.value:+.3f} ({gain.low:+.3f} to {gain.high:+.3f}) |"
 
 
 def answered(rows: list[Row]) -> list[tuple[Row, str]]:
@@ -76,17 +80,15 @@ def faq(rewrites: Path, models: tuple[Path, ...], budget: str) -> None:
     questions = {answer: row["rewrite"] for row, answer in cases}
     print(f"{len(questions):,} entries, {len(cases):,} questions")
 
-    def report(name: str, index: Path, contexts: list[list[Row]]) -> None:
-        selector = rsel.Selector.load(index, device="cpu")
-        hits = [
-            [
-                keys_of(found.text) == keys_of(answer)
-                for found in selector.suggest(context, min_confidence=0)
-            ]
-            for context, (_, answer) in zip(contexts, cases, strict=True)
-        ]
-        shares = [estimate([any(row[:k]) for row in hits], [a for _, a in cases]) for k in (1, 3)]
-        print(f"| {name} |", *(f"{s.value:.3f} ±{(s.high - s.low) / 2:.2f} |" for s in shares))
+    answers = [answer for _, answer in cases]
+
+    def hits(index: Path, contexts: list[list[Row]]) -> np.ndarray:
+        selector, found = rsel.Selector.load(index, device="cpu"), []
+        for context, answer in zip(contexts, answers, strict=True):
+            suggestions = selector.suggest(context, min_confidence=0)
+            right = [keys_of(one.text) == keys_of(answer) for one in suggestions]
+            found.append([any(right[:cut]) for cut in CUTS])
+        return np.array(found, float)
 
     with tempfile.TemporaryDirectory() as name:
         table, plain, index = (Path(name, part) for part in ("faq.jsonl", "plain", "rewriting"))
@@ -94,17 +96,23 @@ def faq(rewrites: Path, models: tuple[Path, ...], budget: str) -> None:
         table.write_text("".join(json.dumps(pair) + "\n" for pair in pairs))
         rsel.build(table, plain, budget=budget, redact=False)
         contexts = [row["context"] for row, _ in cases]
-        print("| Asked with | hit@1 | hit@3 |")
-        report("the last turn alone", plain, [context[-1:] for context in contexts])
-        report("the conversation", plain, contexts)
+        unaided = hits(plain, contexts)
+
+        def report(name: str, found: np.ndarray) -> None:
+            gains = (estimate(column, answers) for column in (found - unaided).T)
+            print(f"| {name} |", *(f"{share:.3f} |" for share in found.mean(0)), *map(cell, gains))
+
+        print("| Asked with | hit@1 | hit@3 | hit@1 over the conversation's | hit@3 over it |")
+        report("the conversation", unaided)
+        report("the last turn alone", hits(plain, [context[-1:] for context in contexts]))
         for model in models:
             rsel.build(table, index, from_index=plain, rewriter=model, redact=False)
-            report(f"the conversation and {model.name}", index, contexts)
+            report(f"the conversation and {model.name}", hits(index, contexts))
             rewrite = rsel.Rewriter.load(model).rewrite
             alone = [[{"role": "user", "content": rewrite(context)}] for context in contexts]
-            report(f"the rewrite of {model.name} alone", plain, alone)
+            report(f"the rewrite of {model.name} alone", hits(plain, alone))
         truths = [[{"role": "user", "content": row["rewrite"]}] for row, _ in cases]
-        report("the true rewrite alone", plain, truths)
+        report("the true rewrite alone", hits(plain, truths))
 
 
 def meaning_hits(snapshot: Snapshot, asked: list[Moment]) -> np.ndarray:
@@ -149,7 +157,7 @@ def pool(index: Path, data: Path, models: tuple[Path, ...], conversations: int) 
             paired = (estimate(gains[rows, column], list(groups[rows])) for rows in (changed, ...))
             print(
                 f"| hit@{cut} | {before[:, column].mean():.3f} | {after[:, column].mean():.3f} |",
-                *(f"{p.value:+.3f} ({p.low:+.3f} to {p.high:+.3f}) |" for p in paired),
+                *map(cell, paired),
             )
 
 
