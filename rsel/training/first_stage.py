@@ -20,6 +20,7 @@ from rsel.retrieval.vocabulary import pad
 from rsel.templates.keys import reply_key
 from rsel.training.device_texts import DeviceTexts, Gathered
 from rsel.training.loop import Limit, Need, Trained, train
+from rsel.training.workers import joined, workers
 
 BATCH_TURNS = 640
 CUSTOMER_SHARE = 0.5
@@ -197,20 +198,20 @@ def _train(
         return (said + template) / 2 + CUSTOMER_SHARE * sum(customer)
 
     muon = corpus.turns >= MUON_FROM
-    return train(
-        model,
-        _parameter_groups(model, muon),
-        batches(),
-        loss,
-        quality,
-        check_every=int(np.clip(2 * corpus.turns // batch_turns, 20, 200)),
-        limit=limit,
-        stage=stage,
-        progress=progress,
-        need=Need(
-            corpus.turns / batch_turns, MUON_PASSES if muon else PASSES, least=200, most=most
-        ),
-    )
+    need = Need(corpus.turns / batch_turns, MUON_PASSES if muon else PASSES, least=200, most=most)
+    with workers(model.word.centre.is_cpu and model.turn.layers is None):
+        return train(
+            model,
+            _parameter_groups(model, muon),
+            batches(),
+            loss,
+            quality,
+            check_every=int(np.clip(2 * corpus.turns // batch_turns, 20, 200)),
+            limit=limit,
+            stage=stage,
+            progress=progress,
+            need=need,
+        )
 
 
 def _parameter_groups(model: Siamese, muon: bool) -> list[dict[str, Any]]:
@@ -269,16 +270,14 @@ def _tasks(
 
 def _encode(model: Siamese, texts: Gathered) -> tuple[Tensor, Tensor]:
     embedded, unit, idf = model.word(texts.ids, texts.words)
-    outputs = [
-        model.turn(
-            functional.embedding(local, embedded),
-            functional.embedding(local, unit),
-            idf[local],
-            mask,
-            None if model.turn.layers is None else texts.words[local],
-        )
-        for local, mask in texts.groups
-    ]
-    _, vectors, lexical = zip(*outputs, strict=True)
-    back = texts.places
-    return torch.cat(vectors).index_select(0, back), torch.cat(lexical).index_select(0, back)
+
+    def read(group: tuple[Tensor, Tensor]) -> tuple[Tensor, ...]:
+        local, mask = group
+        tokens = functional.embedding(local, embedded), functional.embedding(local, unit)
+        words = None if model.turn.layers is None else texts.words[local]
+        return model.turn.read(*tokens, idf[local], mask, words)[1:]
+
+    weights = [own for name, own in model.turn.named_parameters() if not name.startswith("pool")]
+    summaries, lexical = joined(read, texts.groups, [embedded, *weights])
+    vectors = model.turn.pool(summaries).float()
+    return vectors.index_select(0, texts.places), lexical.index_select(0, texts.places)

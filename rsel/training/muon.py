@@ -4,12 +4,14 @@ torch's own always multiplies in bfloat16, which takes a CPU without it fifteen 
 """
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from rsel.training.compute import mixed_precision
+from rsel.training.workers import each
 
 MOMENTUM = 0.9
 POLYNOMIAL, ROUNDS = (3.4445, -4.775, 2.0315), 5
@@ -28,9 +30,13 @@ class Muon(torch.optim.Optimizer):
             for matrix in group["params"]:
                 if not (state := self.state[matrix]):
                     state["mean"] = torch.zeros_like(matrix)
-                ahead = matrix.grad.lerp(state["mean"].lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
-                size = ADAM_SIZE * max(matrix.shape) ** 0.5
-                matrix.sub_(orthogonal(ahead), alpha=group["lr"] * size)
+            each(partial(self._move, group["lr"]), group["params"])
+
+    def _move(self, rate: float, matrix: Tensor) -> None:
+        assert matrix.grad is not None
+        mean = self.state[matrix]["mean"].lerp_(matrix.grad, 1 - MOMENTUM)
+        size = ADAM_SIZE * max(matrix.shape) ** 0.5
+        matrix.sub_(orthogonal(matrix.grad.lerp(mean, MOMENTUM)), alpha=rate * size)
 
 
 def orthogonal(matrix: Tensor) -> Tensor:

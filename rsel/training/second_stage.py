@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from rsel.core.progress import Progress
+from rsel.core.progress import Progress, in_batches
 from rsel.evaluation.examples import Example, NegativeSampler
 from rsel.nn.device import tensors
 from rsel.rerank.inputs import context_arrays, reply_arrays
@@ -19,8 +19,9 @@ from rsel.rerank.models.residual import ResidualReranker
 from rsel.retrieval.encoder import Encoder, speakers
 from rsel.training.loop import Limit, Need, Trained, train
 from rsel.training.shortlists import OFFERED, Offers, TemplatePool
+from rsel.training.workers import joined, workers
 
-BATCH = 32
+BATCH, PART = 32, 16
 RIVALS = 4
 """A list is the true reply and the first stage's best few of many random ones."""
 CORRUPTED = 2
@@ -76,7 +77,12 @@ class HardLists:
             yield batch
 
     def loss(self, model: ResidualReranker, batch: list[np.ndarray]) -> Tensor:
-        """In both tasks, the model corrects the first stage's scores."""
+        parts = list(in_batches(batch, PART if model.slot.weight.is_cpu else BATCH))
+        (losses,) = joined(lambda part: [self._losses(model, part)], parts, [*model.parameters()])
+        return losses.mean()
+
+    def _losses(self, model: ResidualReranker, batch: Sequence[np.ndarray]) -> Tensor:
+        """That of each list. In both tasks, the model corrects the first stage's scores."""
         lists = np.stack(batch)
         contexts = [self.examples[example].context for example in lists[:, 0]]
         arrays = context_arrays(
@@ -101,9 +107,11 @@ class HardLists:
         listed, offered = model.match(context, **given)[0].float().split([RIVALS + 1, OFFERED], 1)
         # A true reply below all its rivals is beyond a reranker's reach, and mostly noise.
         within_reach = base[:, 0] >= base[:, 1:].amin(1)
-        choosing = -(functional.log_softmax(base + listed, -1)[:, 0] * within_reach).mean()
-        doing = functional.binary_cross_entropy_with_logits(expected + offered, outcomes)
-        return choosing + OFFER_WEIGHT * doing
+        choosing = -functional.log_softmax(base + listed, -1)[:, 0] * within_reach
+        doing = functional.binary_cross_entropy_with_logits(
+            expected + offered, outcomes, reduction="none"
+        )
+        return choosing + OFFER_WEIGHT * doing.mean(1)
 
 
 def train_reranker(
@@ -141,15 +149,16 @@ def train_reranker(
             return -math.inf
         return -sum(float(check.loss(candidate, batch)) * len(batch) for batch in check_batches)
 
-    return train(
-        model.train(),
-        [{"params": list(model.parameters()), "lr": 3e-3, "weight_decay": 0.05}],
-        batches(),
-        functools.partial(lists.loss, model),
-        likelihood,
-        check_every=int(np.clip(len(training) // BATCH, 20, 60)),
-        limit=limit,
-        stage="Training the reranker",
-        progress=progress,
-        need=Need(len(training) / BATCH, passes=2, least=60, most=MOST_STEPS),
-    )
+    with workers(model.slot.weight.is_cpu):
+        return train(
+            model.train(),
+            [{"params": list(model.parameters()), "lr": 3e-3, "weight_decay": 0.05}],
+            batches(),
+            functools.partial(lists.loss, model),
+            likelihood,
+            check_every=int(np.clip(len(training) // BATCH, 20, 60)),
+            limit=limit,
+            stage="Training the reranker",
+            progress=progress,
+            need=Need(len(training) / BATCH, passes=2, least=60, most=MOST_STEPS),
+        )

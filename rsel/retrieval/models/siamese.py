@@ -80,6 +80,13 @@ class TurnEncoder(nn.Module):
         self, embedded: Tensor, unit: Tensor, idf: Tensor, mask: Tensor, words: Tensor | None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """-> states [B, L, W], turn vectors [B, H], lexical sums for the two sides [B, 2, E]."""
+        states, summary, lexical = self.read(embedded, unit, idf, mask, words)
+        return states, self.pool(summary).float(), lexical
+
+    def read(
+        self, embedded: Tensor, unit: Tensor, idf: Tensor, mask: Tensor, words: Tensor | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """As `forward`, with what `pool` makes the turn vectors from."""
         states = self.input_norm(embedded + self.positions[: mask.size(1)])
         if self.layers is None:
             wide = functional.pad(states * mask.unsqueeze(-1), (0, 0, 1, 1))
@@ -93,9 +100,9 @@ class TurnEncoder(nn.Module):
 
         weights = self.weigh(states).transpose(1, 2).float()  # [B, HEADS + 2, L]
         attended = _sums(masked_softmax(weights[:, :HEADS], mask.unsqueeze(1)), states)
-        vectors = self.pool(torch.cat([attended.flatten(1), masked_max(states, mask)], -1))
+        summary = torch.cat([attended.flatten(1), masked_max(states, mask)], -1)
         gates = 2 * weights[:, HEADS:].sigmoid() * (idf**1.5 * mask).unsqueeze(1)
-        return states, vectors.float(), functional.normalize(_sums(gates, unit), dim=-1)
+        return states, summary, functional.normalize(_sums(gates, unit), dim=-1)
 
 
 class ContextEncoder(nn.Module):
