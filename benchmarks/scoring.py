@@ -128,9 +128,9 @@ def timed(logs: Path, index: Path) -> None:
         start, out = Path(folder, "start.jsonl"), Path(folder, "scores.jsonl")
         start.write_text("".join(json.dumps(row) + "\n" for row in read_rows(logs)[:5]))
         rsel.score(start, out, index=index, device="cpu")
-        started = time.process_time()
+        started = time.perf_counter()
         turns = rsel.score(logs, out, index=index, device="cpu").turns
-        click.echo(1000 * (time.process_time() - started) / turns)
+        click.echo(1000 * (time.perf_counter() - started) / turns)
 
 
 @main.command()
@@ -139,15 +139,15 @@ def timed(logs: Path, index: Path) -> None:
 @click.option("--against", nargs=2, type=Path, help="Another rsel's source, and an index of its.")
 @click.option("--runs", default=3, show_default=True, help="Of each in turn. The best counts.")
 def speed(logs: Path, index: Path, against: tuple[Path, Path] | None, runs: int) -> None:
-    """CPU time of `rsel.score` with alternatives, from opening the index to the written rows."""
+    """The time of `rsel.score` with alternatives, from opening the index to the written rows."""
     systems = {"this": (HERE.parent, index)} | ({"the other": against} if against else {})
     times = dict.fromkeys(systems, float("inf"))
     for name, (source, own) in list(systems.items()) * runs:
-        settings = os.environ | {"PYTHONPATH": str(source.resolve()), "OMP_NUM_THREADS": "1"}
+        settings = os.environ | {"PYTHONPATH": str(source.resolve())}
         command = [sys.executable, __file__, "timed", logs, own]
         times[name] = min(times[name], float(subprocess.check_output(command, env=settings)))
     for name, took in times.items():
-        click.echo(f"{name}: {took:.2f} ms of CPU a turn, {1000 / took:.0f} turns a second")
+        click.echo(f"{name}: {took:.2f} ms a turn, {1000 / took:.0f} turns a second")
     if against:
         click.echo(f"{times['the other'] / times['this']:.2f} times as fast")
 

@@ -5,6 +5,7 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.metadata import version
@@ -19,9 +20,11 @@ from rsel.batch.report import ScoredConversation, write_report
 from rsel.batch.spool import Chunk, Spool, agent_turns
 from rsel.batch.summary import Summary
 from rsel.batch.worker import score_chunk, score_with
+from rsel.core.devices import stays_on_cpu
 from rsel.core.dialogue import Location
 from rsel.core.errors import DataError, RselError
 from rsel.core.progress import Progress, in_batches
+from rsel.core.spreading import fork_count, forked
 from rsel.core.storage import replacing
 from rsel.data import ReadOptions, ReadReport, read_conversations
 from rsel.data.read import Sources
@@ -74,7 +77,9 @@ def score(
     write, all_checks = writer_for(out), read_checks(checks)
     rejects = out.with_name(f"{out.name}.rejects.jsonl")
     _check_targets(sources, out, page)
-    selector, state = Selector.load(index, device="cpu" if scheduler or workers else device).fixed()
+    here = "cpu" if scheduler or workers else device
+    forks = not (scheduler or workers) and stays_on_cpu(here) and fork_count() > 1
+    selector, state = Selector.load(index, threads=1 if forks else None, device=here).fixed()
     settings = {
         "index": state,
         "choice of alternatives": str(alternatives),
@@ -93,9 +98,11 @@ def score(
             if resumed:
                 progress.note(f"Resuming: {resumed:,} of {spool.replies:,} turns are scored.")
             if cluster is None:
-                scorer = TurnScorer(selector.suggester, all_checks)
-                scored = ((c, score_with(scorer, alternatives, spool.packed(c))) for c in left)
-                _collect(scored, parts, resumed, spool.replies, progress)
+                work = partial(score_with, TurnScorer(selector.suggester, all_checks), alternatives)
+                packed, count = spool.packed_in_fork if forks else spool.packed, len(left)
+                rows = forked(lambda at: work(packed(left[at])), range(count), count * forks)
+                with closing(rows):
+                    _collect(zip(left, rows, strict=True), parts, resumed, spool.replies, progress)
             else:
                 shared = (os.path.abspath(index), settings["index"])
                 task = partial(score_chunk, *shared, device, alternatives, all_checks)

@@ -4,6 +4,7 @@ Reading ahead gives the number of turns and the metadata columns before any row 
 standard input be gone through twice, and spreads one big file as well as many small ones.
 """
 
+import os
 import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -42,10 +43,15 @@ class Spool:
             size = file.write(pickle.dumps(group))
             self.chunks.append(Chunk(_digest(group), replies, start, size))
         self.replies = sum(chunk.replies for chunk in self.chunks)
+        file.flush()
 
     def packed(self, chunk: Chunk) -> bytes:
         self._file.seek(chunk.start)
         return self._file.read(chunk.size)
+
+    def packed_in_fork(self, chunk: Chunk) -> bytes:
+        """Forks share their position in the file, so none may move it."""
+        return os.pread(self._file.fileno(), chunk.size, chunk.start)
 
     def conversations(self, chunk: Chunk) -> list[Conversation]:
         return pickle.loads(self.packed(chunk))

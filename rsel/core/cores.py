@@ -93,6 +93,12 @@ def size_thread_pools(threads: int | None = None) -> None:
         _shrink_loaded_pools(int(wanted["OMP_NUM_THREADS"]))
 
 
+def keep_to_one_thread() -> None:
+    """In a fork, whatever the user has set: it has its parent's pools, but not their threads."""
+    os.environ.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    _shrink_loaded_pools(1)
+
+
 def _users_own(variable: str) -> str | None:
     value = os.getenv(variable)
     return None if value == _set.get(variable) else value

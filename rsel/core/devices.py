@@ -38,6 +38,10 @@ def is_gpu_build(library: Library) -> bool:
     return hasattr(faiss, "GpuIndexFlatIP")
 
 
+def stays_on_cpu(device: str) -> bool:
+    return device == "cpu" or not any(map(is_gpu_build, BUILDS))
+
+
 def check_device_name(name: str) -> None:
     if name not in DEVICES:
         raise RselError(f"there is no device {name!r}", f"use {' or '.join(DEVICES)}.")

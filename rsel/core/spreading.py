@@ -12,7 +12,7 @@ from multiprocessing.reduction import ForkingPickler
 from types import MappingProxyType
 from typing import Any, TypeVar
 
-from rsel.core.cores import pool_size
+from rsel.core.cores import keep_to_one_thread, pool_size
 from rsel.core.progress import Progress, in_batches
 
 T = TypeVar("T")
@@ -35,14 +35,16 @@ def spread(
 ) -> Iterator[R]:
     """What it gives for each batch of the items, in order. Any side effect may be lost."""
     starts = range(0, len(items), BATCH)
-    with closing(_results(lambda at: function(items[at : at + BATCH]), starts)) as results:
+    most = len(starts) // BATCHES_EACH
+    with closing(forked(lambda at: function(items[at : at + BATCH]), starts, most)) as results:
         for _ in in_batches(starts, 1, stage, progress):
             yield next(results)
 
 
-def _results(work: Callable[[int], R], starts: range) -> Generator[R, None, None]:
-    count, done = min(pool_size(), MOST_FORKS, len(starts) // BATCHES_EACH), 0
-    if count > 1 and _can_fork():
+def forked(work: Callable[[int], R], starts: range, most: int) -> Generator[R, None, None]:
+    """What it gives for each number, in order, on `most` forks at most."""
+    count, done = min(fork_count(), most), 0
+    if count > 1:
         pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start, (work,))
         try:
             with suppress(BrokenProcessPool, OSError):  # Short of memory. The rest is done here.
@@ -54,15 +56,16 @@ def _results(work: Callable[[int], R], starts: range) -> Generator[R, None, None
     yield from map(work, starts[done:])
 
 
-def _can_fork() -> bool:
-    """A lock that another thread holds would stay locked in the fork."""
+def fork_count() -> int:
+    """1 where it cannot fork. A lock that another thread holds would stay locked in the fork."""
     is_alone = threading.active_count() == 1 and not multiprocessing.current_process().daemon
-    return is_alone and sys.platform == "linux"
+    return min(pool_size(), MOST_FORKS) if is_alone and sys.platform == "linux" else 1
 
 
 def _start(work: Callable[[int], Any]) -> None:
     global _work
     _work = work
+    keep_to_one_thread()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides.
     ForkingPickler.register(MappingProxyType, lambda view: (_read_only, (dict(view),)))
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rsel.core.cores import pool_size
 from rsel.core.dialogue import Context
 from rsel.core.runtime import open_named
 from rsel.core.vectors import Vectors
@@ -43,7 +44,8 @@ class Models:
         graphs = {name: open_named(folder, name, threads, device) for name in names}
         whitening = np.load(folder / WHITENING) if stored.whitened else None
         vocabulary = Vocabulary.load(folder)
-        encoder = Encoder.of(vocabulary, graphs, stored.channels, whitening, cached_sentences)
+        parts = vocabulary, graphs, stored.channels, whitening, cached_sentences
+        encoder = Encoder.of(*parts, threads=threads or pool_size())
         overlap = Overlap.load(folder) if stored.weights.lists["overlap"] else None
         ranker = Ranker(load_reranker(folder, stored, encoder), overlap, stored.weights)
         return cls(encoder, stored.meaning, ranker, stored.calibration, stored.reads_tools)

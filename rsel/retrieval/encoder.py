@@ -1,6 +1,7 @@
 """Turns texts into the first stage's vectors, encoding each turn once."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -19,6 +20,8 @@ CACHED_TURNS = 2048
 GROUP_TOKENS = 1024
 CALL_TOKENS = 16
 """A further call of the pretrained model takes about as long as this many further tokens."""
+MOST_CALLS = 4
+"""At a time. They share the graph's own threads, and fill the gaps between its operations."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +56,11 @@ class Encoder:
         whitening: np.ndarray | None = None,
         cached_sentences: int = CACHED_TURNS,
         cached_turns: int = CACHED_TURNS,
+        threads: int = 1,
     ) -> "Encoder":
+        """The pretrained model reads many texts in so many calls at a time."""
         turns = Cache(partial(_encode_turns, vocabulary, graphs), cached_turns)
-        sentences = Cache(partial(_encode_sentences, vocabulary, graphs), cached_sentences)
+        sentences = Cache(partial(_encode_sentences, vocabulary, graphs, threads), cached_sentences)
         return cls(vocabulary, graphs, channels, whitening, turns, sentences)
 
     def sentences(self, texts: Sequence[str]) -> np.ndarray:
@@ -172,14 +177,22 @@ def _encode_turns(vocabulary: Vocabulary, graphs: Graphs, texts: list[str]) -> l
     return [encoded[i] for i in range(len(texts))]
 
 
-def _encode_sentences(vocabulary: Vocabulary, graphs: Graphs, texts: list[str]) -> list[np.ndarray]:
+def _encode_sentences(
+    vocabulary: Vocabulary, graphs: Graphs, threads: int, texts: list[str]
+) -> list[np.ndarray]:
     rows = [vocabulary.with_special_tokens(ids) for ids in vocabulary.tokenize(texts)]
-    encoded: dict[int, np.ndarray] = {}
-    for group in length_groups(rows, GROUP_TOKENS // 2, CALL_TOKENS):
+    groups = list(length_groups(rows, GROUP_TOKENS // 2, CALL_TOKENS))
+
+    def read(group: np.ndarray) -> np.ndarray:
         ids, mask = pad([rows[i] for i in group])
-        (vectors,) = graphs["sentence"](words=vocabulary.embed(ids), mask=mask)
-        encoded.update(zip(group, map(np.copy, vectors), strict=True))
-    return [encoded[i] for i in range(len(texts))]
+        return graphs["sentence"](words=vocabulary.embed(ids), mask=mask)[0]
+
+    if threads > 1 and len(groups) > MOST_CALLS:
+        with ThreadPoolExecutor(min(threads, MOST_CALLS)) as pool:
+            vectors = list(pool.map(read, groups))
+    else:
+        vectors = list(map(read, groups))
+    return list(map(np.copy, np.concatenate(vectors)[np.concatenate(groups).argsort()]))
 
 
 def fit_whitening(vectors: np.ndarray) -> np.ndarray:

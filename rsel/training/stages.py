@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from rsel.core.cores import pool_size
 from rsel.core.dialogue import Conversation, Turn
 from rsel.core.errors import RselError
 from rsel.core.progress import Progress, in_batches
@@ -195,7 +196,7 @@ class Trainer:
 
     def _fresh(self, channels: Channels, cached_sentences: int = CACHED_TURNS) -> Encoder:
         """An encoder with nothing cached, so that each of its graphs has to run."""
-        sizes = cached_sentences, KEPT_TURNS
+        sizes = cached_sentences, KEPT_TURNS, pool_size() if self._device.type == "cpu" else 1
         return Encoder.of(self._vocabulary, self.networks.graphs, channels, None, *sizes)
 
     def _untrained(self, conversations: Sequence[Conversation]) -> Channels:

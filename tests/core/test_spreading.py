@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -64,3 +65,25 @@ print(forked, whole(several) == whole(one))
 """
     ended = run(program, examples / "support.jsonl")
     assert ended.stdout == "True True\n", ended.stderr
+
+
+def test_logs_get_the_same_scores_on_several_cores(examples, trained_index, tmp_path):
+    program = """
+import faiss, numpy, rsel
+from rsel.batch import spool
+spool.CHUNK_REPLIES, (logs, index, out) = 16, sys.argv[1:]
+used = faiss.IndexFlatIP(8)  # Its threads are then running, and no fork has them.
+used.add(vectors := numpy.ones((1000, 8), "f")), used.search(vectors, 1)
+rsel.score(logs, f"{out}/several.jsonl", index=index, device="cpu")
+print(os.times().children_user > 0)
+os.environ["OMP_NUM_THREADS"] = "1"
+rsel.score(logs, f"{out}/one.jsonl", index=index, device="cpu")
+"""
+    ended = run(program, examples / "new-logs.jsonl", trained_index, tmp_path)
+    assert ended.stdout == "True\n", ended.stderr
+    several, one = (
+        [json.loads(line) for line in (tmp_path / f"{name}.jsonl").read_text().splitlines()]
+        for name in ("several", "one")
+    )
+    assert len(one) > 64
+    assert several == [pytest.approx(row, abs=1e-3) for row in one]
