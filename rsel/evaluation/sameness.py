@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from rsel.pipeline.models import Models
-from rsel.rerank.utility import SAME
 from rsel.templates.filling import Filled
 from rsel.templates.grounding import Grounding
 from rsel.templates.signature import signature
@@ -14,11 +13,12 @@ Offer = tuple[str, Filled]
 """A template, and what the conversation fills it to."""
 
 
-def mean_the_same(
+def cosines_with(
     models: Models, grounding: Grounding, sent: str, template: str, offers: Sequence[Offer]
 ) -> np.ndarray:
-    """A boolean for each offer. `sent` is the agent's message, and `template` is its own."""
-    true, same = signature(template), np.zeros(len(offers), bool)
+    """Each offer's standard cosine with `template`, which is that of the message `sent`. It is -1
+    for an offer with another signature or other values."""
+    true, cosines = signature(template), np.full(len(offers), -1.0)
     agreeing = [
         i
         for i, (offered, filled) in enumerate(offers)
@@ -28,5 +28,5 @@ def mean_the_same(
     ]
     if agreeing:
         vectors = models.encoder.sentences([template, *(offers[i][0] for i in agreeing)])
-        same[agreeing] = models.meaning.standard(vectors[1:] @ vectors[0]) >= SAME
-    return same
+        cosines[agreeing] = models.meaning.standard(vectors[1:] @ vectors[0])
+    return cosines

@@ -10,12 +10,13 @@ import numpy as np
 from rsel.core.dialogue import Context, Conversation, split_messages
 from rsel.core.progress import Progress, in_batches
 from rsel.evaluation.metrics import Estimate, estimate
-from rsel.evaluation.sameness import mean_the_same
+from rsel.evaluation.sameness import cosines_with
 from rsel.pipeline.models import Models
 from rsel.pipeline.query import Prefix, encode, replay
 from rsel.pipeline.snapshot import Snapshot
 from rsel.pipeline.suggesting import Options, Stage, Suggester
 from rsel.pipeline.suggestion import Suggestion
+from rsel.rerank.utility import SAME
 
 Table = dict[str, dict[str, Estimate]]
 """For each system, its metrics."""
@@ -107,9 +108,13 @@ def suggestions_for(
 
 def are_right(snapshot: Snapshot, moment: Moment, templates: Sequence[str]) -> np.ndarray:
     """Which of some templates, once filled, mean what the agent sent."""
+    return cosines_at(snapshot, moment, templates) >= SAME
+
+
+def cosines_at(snapshot: Snapshot, moment: Moment, templates: Sequence[str]) -> np.ndarray:
     grounding = moment.prefix.grounding
     offers = [(template, grounding.fill(template)) for template in templates]
-    return mean_the_same(snapshot.models, grounding, moment.written, moment.template, offers)
+    return cosines_with(snapshot.models, grounding, moment.written, moment.template, offers)
 
 
 def _is_shown(suggestion: Suggestion) -> bool:

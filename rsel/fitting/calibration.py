@@ -7,19 +7,19 @@ import numpy as np
 
 from rsel.core.progress import Progress
 from rsel.evaluation.examples import Example
-from rsel.evaluation.systems import Moment, are_right, suggestions_for
+from rsel.evaluation.systems import Moment, cosines_at, suggestions_for
 from rsel.fitting.pool import FEWEST_EXAMPLES
 from rsel.fitting.regression import fit_logistic
 from rsel.index.fitted import Calibration
 from rsel.pipeline.confidence import EVIDENCE, RERANKED
 from rsel.pipeline.objections import is_customers_turn
 from rsel.pipeline.snapshot import Snapshot
+from rsel.rerank.utility import SAME, nearness
 
-LEAST = (0.8, 0, 0.3, 0.3, 0)
-"""Of the first kinds of EVIDENCE. A strange context must not gain by having less of them.
-
-"Means the same" is a loose label, so a free fit leans on `same`. On dev splits, `utility` tells
-better which replies can be sent."""
+USUAL = [0.8, 0.1, 0.4, 0.3, 0.0, -1.0, -1.0, 0.0, -0.5]
+"""The coefficients with which EVIDENCE usually tells that a pick is near the agent's words."""
+LEAST = (0, 0, 0.3, 0.3, 0)
+"""Of the first of them. A strange context must not gain by having less of these."""
 
 
 def fit_suggestions(
@@ -36,22 +36,26 @@ def fit_suggestions(
     if not (picks := [one for row in found for one in row]):
         return before
     pairs = zip(spoken, found, strict=True)
-    right = [are_right(snapshot, moment, [one.template for one in row]) for moment, row in pairs]
+    cosines = np.concatenate([cosines_at(snapshot, m, [s.template for s in r]) for m, r in pairs])
     evidence = np.array([[one.features.get(name, 0) for name in RERANKED] for one in picks])
-    *usual, intercept = Calibration().confidence
-    plain = _fit(evidence[:, :-1], np.concatenate(right), [*usual, intercept])
-    reranked = None
+    plain, reranked = _fit(evidence[:, :-1], cosines, USUAL), None
     if snapshot.models.ranker.reranker:
-        reranked = _fit(evidence, np.concatenate(right), [*usual, 0, intercept])
+        reranked = _fit(evidence, cosines, [*USUAL[:-1], 0, USUAL[-1]])
     return replace(before, confidence=plain, reranked=reranked, calibrated=True)
 
 
-def _fit(evidence: np.ndarray, right: np.ndarray, default: list[float]) -> list[float]:
-    """Later suggestions are many and seldom right, and would make the first too sure. So they
+def _fit(evidence: np.ndarray, cosines: np.ndarray, usual: list[float]) -> list[float]:
+    """ "Means the same" is a loose label. So the evidence is weighed by how near each pick came,
+    which tells better what can be sent, and only the scale of the sum is fitted to that label.
+
+    Later suggestions are many and seldom right, and would make the first too sure. So they
     decide only what it costs to follow another."""
-    follows = EVIDENCE.index("follows")
+    follows, right = EVIDENCE.index("follows"), cosines >= SAME
     later = evidence[:, follows] > 0
-    fitted = fit_logistic(evidence[~later], right[~later], default, least=LEAST)
+    *slopes, offset = fit_logistic(evidence[~later], nearness(cosines[~later]), usual, least=LEAST)
+    odds = evidence[~later] @ slopes + offset
+    scale, shift = fit_logistic(odds[:, None], right[~later], [1, 0.5], least=(0.5,))
+    fitted = [*(scale * slope for slope in slopes), scale * offset + shift]
     fitted[follows] = 0
     offsets = evidence[later] @ fitted[:-1] + fitted[-1]
     fitted[follows] = min(0, *fit_logistic(evidence[later, :0], right[later], [0], offsets))

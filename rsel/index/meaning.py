@@ -71,9 +71,14 @@ class Meaning:
     def estimated(self, these: Vectors, those: Vectors) -> np.ndarray:
         """The standard cosines of replies that have only the first stage's vectors."""
         if "own" not in these:
-            return dot(self._centred(these), self._centred(those)) - OFFSET
+            return self.learned(these, those)
         cosines = dot(these["own"], those["own"])
         return self.standard(cosines) if self.centre is None else cosines + OFFSET
+
+    def learned(self, these: Vectors, those: Vectors) -> np.ndarray:
+        """How far agents use replies in the same places, on the scale of standard cosines."""
+        centred = self._centred(these)
+        return dot(centred, centred if those is these else self._centred(those)) - OFFSET
 
     def _centred(self, vectors: Vectors) -> np.ndarray:
         return normalize(vectors["learned"] - np.array(self.centre, np.float32))

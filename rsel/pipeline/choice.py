@@ -20,6 +20,8 @@ CALLED_FOR = 0.5
 """The probability of the replies that depend on a state, from which the reply turns on it."""
 COVERED = 0.7
 """How far a suggestion covers the replies that mean the same in other words."""
+SLACK = 0.15
+"""Of a score. No further reply is filled for a gain below this."""
 
 
 class Choice:
@@ -147,7 +149,7 @@ class Choice:
         gains, groups = self._gains(taken), set(but)
         for place in np.lexsort((-self.shortlist.matches, -gains)).tolist():
             if not gains[place] or (
-                len(kept) == count and math.log(gains[place]) <= kept[-1].score
+                len(kept) == count and math.log(gains[place]) <= kept[-1].score + SLACK
             ):
                 break
             if but and int(self._groups[place]) in groups:

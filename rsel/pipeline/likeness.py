@@ -25,9 +25,10 @@ def utilities_of(snapshot: Snapshot, shortlist: Shortlist) -> Utilities:
     if (places >= 0).any():
         vectors = sentences.vectors(places)
         cosines = meaning.standard(vectors @ vectors.T)
+    stored = snapshot.retriever.channels.split(shortlist.stored)
     if len(lacking := np.flatnonzero(places < 0)):
-        stored = snapshot.retriever.channels.split(shortlist.stored)
         cosines[lacking] = meaning.estimated(take(stored, lacking), stored)
         cosines[:, lacking] = cosines[lacking].T
     np.fill_diagonal(cosines, 1)
-    return Utilities.of(cosines, marks, marks)
+    learned = None if meaning.centre is None else meaning.learned(stored, stored)
+    return Utilities.of(cosines, marks, marks, learned)

@@ -17,6 +17,8 @@ passes as many as its labels do."""
 SOFTNESS = 0.08
 FLOOR = 0.03
 """Any likely reply is worth a little."""
+IN_PLACE = 0.25
+"""How much it counts that agents use two replies in the same places, beside their wording."""
 OTHER_SLOTS, OTHER_SIGNATURE = 0.2, 0.5
 
 
@@ -30,14 +32,26 @@ class Utilities:
     paraphrases: np.ndarray
 
     @classmethod
-    def of(cls, cosines: np.ndarray, offered: np.ndarray, meant: np.ndarray) -> "Utilities":
-        """From their standard cosines, and the `marks_of` each."""
+    def of(
+        cls,
+        cosines: np.ndarray,
+        offered: np.ndarray,
+        meant: np.ndarray,
+        learned: np.ndarray | None = None,
+    ) -> "Utilities":
+        """From their standard cosines, the `marks_of` each, and their `learned` cosines."""
         slots, signatures = (offered[:, None, i] == meant[:, i] for i in (0, 1))
         factors = np.where(slots, np.where(signatures, 1, OTHER_SIGNATURE), OTHER_SLOTS / 2)
-        utility = (FLOOR + (1 - FLOOR) * _step(cosines - NEAR)) * factors.astype(np.float32)
+        blended = cosines if learned is None else cosines + IN_PLACE * (learned - cosines)
+        utility = (FLOOR + (1 - FLOOR) * nearness(blended)) * factors.astype(np.float32)
         return cls(
             utility, _step(cosines - SAME) * signatures, signatures & (cosines >= PARAPHRASE)
         )
+
+
+def nearness(cosines: np.ndarray) -> np.ndarray:
+    """From standard cosines, the probability that two replies are wordings of one."""
+    return _step(cosines - NEAR)
 
 
 def _step(above: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 from rsel.core.dialogue import Turn
-from rsel.evaluation.sameness import mean_the_same
+from rsel.evaluation.sameness import cosines_with
+from rsel.rerank.utility import SAME
 from rsel.templates.filling import Filled, Slot
 from rsel.templates.templater import Templater
 
@@ -20,5 +21,5 @@ def test_values_numbers_and_polarity_must_agree(selector):
         (true, Filled(true, (Slot("time"),), ready=False)),
         ("It is booked, and costs $5.", Filled("It is booked, and costs $5.")),
     ]
-    same = mean_the_same(selector.snapshot.models, grounding, sent, true, offers)
+    same = cosines_with(selector.snapshot.models, grounding, sent, true, offers) >= SAME
     assert same.tolist() == [True, False, False, False, False, False]
