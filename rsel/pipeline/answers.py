@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rsel.core.vectors import sigmoid
+from rsel.core.vectors import dot, sigmoid
 from rsel.pipeline.query import Query
 from rsel.pipeline.scope import Scope
 from rsel.pipeline.snapshot import Snapshot
@@ -26,9 +26,9 @@ FAR = 0.3
 """Beside logs, a message whose cosine with every question is lower has no curated answer."""
 BESIDE_LOGS = -1.2
 """Log odds. Half of the messages to an FAQ bot have an answer, but far fewer of those in a chat."""
-KNOWN_BETTER = -8.0
-"""Log odds for the cosine by which the logs know a message better than the FAQ does, unless the
-judge finds that it asks the FAQ's question. Agents have then had their own answer to it."""
+OTHER_MATTER, BY_CHANCE = -20.0, 0.35
+"""Log odds for how well the logs know what a message has beyond the FAQ's question, from what
+chance gives on. They apply as far as the judge doubts that it asks that question."""
 ANSWERED = 0.5
 """The standard cosine with an answer from which an agent's statement has given it."""
 OLDER = 0.9
@@ -82,19 +82,22 @@ def judged(snapshot: Snapshot, message: str, match: Match) -> dict[str, float]:
         evidence[6] = 0
     prior = 0.0
     if snapshot.faq and snapshot.faq.has_logs:
-        lead = _lead_of_logs(snapshot, message, match) if judge else 0
-        prior = BESIDE_LOGS + KNOWN_BETTER * lead * (1 - evidence[6] / sparse)
+        known = _rest_in_logs(snapshot, message, match) if judge else 0
+        prior = BESIDE_LOGS + OTHER_MATTER * max(0, known - BY_CHANCE) * (1 - evidence[6] / sparse)
     confidence = sigmoid(evidence @ (JUDGED if judge else UNJUDGED) + prior)
     return dict(zip(EVIDENCE, evidence.tolist(), strict=False)) | {"confidence": float(confidence)}
 
 
-def _lead_of_logs(snapshot: Snapshot, message: str, match: Match) -> float:
-    """By their third nearest turn, as the FAQ's own question and answer may be among them."""
-    if snapshot.detector is None or len(snapshot.detector.vectors) < 3:
+def _rest_in_logs(snapshot: Snapshot, message: str, match: Match) -> float:
+    """Take "Can I recycle old clothes?" from "I want to return old clothes", and the rest is a
+    matter that agents have their own answers to. This is its cosine with the logs' third nearest
+    turn, as the FAQ's own answer may be among them: a partial correlation."""
+    if snapshot.detector is None or len(turns := snapshot.detector.vectors) < 3:
         return 0
     asked, question = snapshot.models.encoder.sentences([message, match.question])
-    third = np.partition(snapshot.detector.vectors @ asked, -3)[-3]
-    return max(0, float(third - asked @ question) / snapshot.models.meaning.spread)
+    rest = asked - (asked @ question) * question
+    lengths = np.sqrt((1 - dot(question, turns) ** 2).clip(0.05) * max(rest @ rest, 0.05))
+    return float(np.partition(dot(rest, turns) / lengths, -3)[-3])
 
 
 def _candidate(
