@@ -1,13 +1,13 @@
 """Knows a conversation again by hashes that hold none of its text: to erase it, and after that."""
 
-import re
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from rsel.core.dialogue import Conversation, given_id
+from rsel.core.dialogue import Conversation
 from rsel.data.messages import made_up_id
+from rsel.index.migrations.ids import marks_of_numbered
 from rsel.index.occurrences import Occurrences, run_keys
 from rsel.index.pool import owner
 from rsel.privacy.customers import PARTICULAR
@@ -28,10 +28,8 @@ def save_owners(uses: Occurrences, folder: Path, *earlier: np.ndarray) -> None:
 
 
 def marks_of(ids: Sequence[str], uses: Occurrences) -> set[int]:
-    """From the conversations' ids and their uses. The first release made up ids as FILE:N."""
-    last = dict(zip(uses.conversations(), uses.runs().tolist(), strict=True))
-    numbered = {run for id, run in last.items() if id and re.search(r":\d+$", given_id(id))}
-    return {*map(owner, ids), *numbered}
+    """From the conversations' ids and their uses."""
+    return {*map(owner, ids), *marks_of_numbered(uses)}
 
 
 def was_erased(conversation: Conversation, marks: Container[int]) -> bool:

@@ -11,10 +11,10 @@ from rsel.core.errors import RselError
 from rsel.core.progress import Progress
 from rsel.core.storage import Unreadable
 from rsel.index.erasure import OWNERS, load_owners
-from rsel.index.manifest import FORMAT, Manifest, check_files, read_manifest
+from rsel.index.manifest import Manifest, check_files, read_manifest
 from rsel.index.migrations.files import upgraded
 from rsel.index.migrations.manifest import OF_REVIEW
-from rsel.index.migrations.review import stored_review
+from rsel.index.migrations.review import step_between
 from rsel.index.occurrences import Occurrences
 from rsel.index.pool import Pool, as_ids, show_id
 from rsel.index.store import Draft, is_ours, versions, write_version
@@ -63,14 +63,14 @@ def _undo_version(draft: Draft, current: Version | None, pool_only: bool) -> str
             undone = earlier
             continue
         log = DecisionLog.begun(index, anew=not _has_log(index, None))
-        with upgraded(*earlier) as restored:
-            if current and current[1].rsel_format == FORMAT:  # To erase what is being undone.
-                owners = np.union1d(load_owners(current[0]), load_owners(restored[0]))
-                np.save(draft.folder / OWNERS, owners)
-            with log.writing() as steps:
-                if current and undone:
-                    _keep_decisions(steps, current, undone, restored[0])
-                republish(draft, *restored, "rollback", kept)
+        with upgraded(*earlier) as restored, log.writing() as steps:
+            if current and undone:
+                if undone != current:
+                    steps.put(step_between(undone, current))
+                with upgraded(*current) as replaced:
+                    _keep_owners(replaced[0], restored[0], draft.folder)
+                    _keep_decisions(steps, replaced, restored[0])
+            republish(draft, *restored, "rollback", kept)
         if undone is None:
             return "the damaged version"
         return f"the {undone[1].made_by} of {undone[1].made}"
@@ -99,16 +99,15 @@ def _earlier_versions(draft: Draft) -> Iterator[tuple[Version, list[str]]]:
         yield (folder, manifest), [other for other in names[place + 1 :] if other in manifest.kept]
 
 
-def _keep_decisions(steps: Steps, current: Version, undone: Version, restored: Path) -> None:
+def _keep_owners(replaced: Path, restored: Path, target: Path) -> None:
+    """So that an erasure still finds what is being undone."""
+    np.save(target / OWNERS, np.union1d(load_owners(replaced), load_owners(restored)))
+
+
+def _keep_decisions(steps: Steps, replaced: Version, restored: Path) -> None:
     """Those made since the change that is undone pass to the replies that their messages were."""
-    if undone != current:  # An earlier format stored them as versions.
-        before = stored_review(*undone)
-        changes = stored_review(*current).since(before)
-        times = [one.time for *_, one in changes.decisions()] + [r.time for r in changes.rules]
-        steps.put(Step(max(times, default=1), changes, before.replaced_by(changes)))
-    if later := steps.after(current[1].decided):
-        with upgraded(*current) as (folder, _):
-            replies = replies_by_key(Occurrences.load(folder))
+    if later := steps.after(replaced[1].decided):
+        replies = replies_by_key(Occurrences.load(replaced[0]))
         back = successors_in(Occurrences.load(restored), replies)
         for step in later if back.of else ():
             changes, before = (passed_on(one, back) for one in (step.changes, step.before))

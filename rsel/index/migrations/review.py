@@ -1,4 +1,7 @@
-"""Reads the review of formats 1 and 2, which had a table for replies and one for groups."""
+"""Reads the review of formats 1 and 2, which had a table for replies and one for groups.
+
+They had no log: each decision wrote a version.
+"""
 
 import json
 from operator import itemgetter
@@ -6,6 +9,7 @@ from pathlib import Path
 
 from rsel.index.manifest import FORMAT, Manifest, check_files
 from rsel.index.tables import load_table
+from rsel.review.log import Step
 from rsel.review.review import FILE, Review
 
 _TABLES = {"replies": "review.arrow", "groups": "review-groups.arrow"}
@@ -33,3 +37,11 @@ def stored_review(folder: Path, manifest: Manifest) -> Review:
     if _REST in manifest.files:
         stored |= json.loads((folder / _REST).read_bytes())
     return Review.of_json(stored)
+
+
+def step_between(earlier: tuple[Path, Manifest], later: tuple[Path, Manifest]) -> Step:
+    """As one step of the log, the decisions that the versions after `earlier` stored."""
+    before = stored_review(*earlier)
+    changes = stored_review(*later).since(before)
+    times = [one.time for *_, one in changes.decisions()] + [rule.time for rule in changes.rules]
+    return Step(max(times, default=1), changes, before.replaced_by(changes))
