@@ -101,9 +101,18 @@ def _result(
 @remembered(4096)
 def is_empty(text: str) -> bool:
     """Whether it only marks that there is no value: "N/A", "-", 0001-01-01."""
-    low = text.lower().strip("<>()[]#* ").replace(". ", ".").replace(" ", "_")
+    low = _as_listed(text)
     is_marker = low in listed("no_value") or low.endswith(("_unspecified", "_unknown"))
     return is_marker or not low.strip("-–—?._") or low.startswith(_NO_DATES)
+
+
+def is_to_come(text: str) -> bool:
+    """As "pending", which is a value only where a state is told."""
+    return len(text) < 30 and _as_listed(text) in listed("not_yet")
+
+
+def _as_listed(text: str) -> str:
+    return text.lower().strip("<>()[]#* ").replace(". ", ".").replace(" ", "_")
 
 
 def _unpacked(data: object, depth: int) -> object:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rsel.core.recent import remembered
 from rsel.facts.keys import is_about_customer, is_state, slot_name
+from rsel.facts.records import is_to_come
 from rsel.facts.situation import spelling
 from rsel.privacy import cues
 from rsel.privacy.metadata import is_secret_field
@@ -16,7 +17,7 @@ from rsel.templates import styles
 from rsel.templates.filling import SLOT, Filled, Slot, fill_slots
 from rsel.templates.history import History
 from rsel.templates.mentions import Mention, describe
-from rsel.templates.messages import MarkedMessage, find_mentions
+from rsel.templates.messages import WHOLE, MarkedMessage, find_mentions
 from rsel.templates.model import TemplateModel
 from rsel.templates.parties import (
     PARTIES,
@@ -28,6 +29,7 @@ from rsel.templates.parties import (
     party_named,
 )
 from rsel.templates.pointer import Pointer, SlotPlace, is_named, numbered
+from rsel.text.lists import listed
 from rsel.text.patterns import pattern
 from rsel.text.tokens import Phrases, Tokens, key_of
 from rsel.values.dates import Date
@@ -167,6 +169,9 @@ class Filler:
             if is_macros or not is_party_place(name, document, *slot.span()):
                 return ""
         place, name = document.within(*slot.span()), parsed.places[name][0].name
+        if mention.field and is_to_come(mention.text) and not is_state(mention.label):
+            follows_a_verb = document.word(place.start - 1) in listed("copulas")
+            return mention.text if follows_a_verb else ""  # But not "shipped with pending".
         if isinstance(value := mention.value, Number) and mention.family == "number":
             beside = currency_before(document, place.start, locale)
             beside = beside or currency_after(document, place.stop, locale)
@@ -219,7 +224,12 @@ class Filler:
                     and free[0][0] > blank / 2
                 ):
                     chosen[name] = SlotChoice(free[0][1], min(share, 1.0))
-        return {n: c for n, c in chosen.items() if self._secrets.isdisjoint(c.mention.keys)}
+        return {n: c for n, c in chosen.items() if not self._has_a_secret(c.mention)}
+
+    def _has_a_secret(self, mention: Mention) -> bool:
+        if mention.order == WHOLE:
+            return any(secret in mention.keys[0] for secret in self._secrets)
+        return not self._secrets.isdisjoint(mention.keys)
 
     def _by_rule(
         self, parsed: _ParsedTemplate, name: str, slot: re.Match[str]

@@ -17,7 +17,7 @@ from rsel.templates.filling import Filled, Slot
 from rsel.templates.history import ResultFacts
 from rsel.templates.induction import SlotUse, template_of
 from rsel.templates.mentions import Mention
-from rsel.templates.messages import MarkedMessage
+from rsel.templates.messages import WHOLE, MarkedMessage
 from rsel.templates.model import TemplateModel
 from rsel.templates.parties import PARTIES, Parties
 from rsel.templates.reading import Reader
@@ -199,7 +199,7 @@ class Grounding:
     def mentions(self) -> list[Mention]:
         """The distinct values that hold and are no secrets, newest first."""
         history = self._reader.history
-        known = [*history.mentions, *history.holding()]
+        known = [*(one for one in history.mentions if one.order != WHOLE), *history.holding()]
         secrets = {v.keys[0] for v in (*history.mentions, *history.facts.all) if v.secret}
         kept = [
             v

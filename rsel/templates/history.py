@@ -11,7 +11,7 @@ from rsel.facts.records import Field, ToolResult
 from rsel.facts.settings import RecordSettings, setters_among, settings_for
 from rsel.privacy.metadata import is_personal_column, is_secret_field
 from rsel.templates.mentions import Mention
-from rsel.templates.messages import MarkedMessage
+from rsel.templates.messages import MarkedMessage, whole_names
 from rsel.templates.model import TemplateModel
 from rsel.text.tokens import Phrases
 from rsel.values.locales import months
@@ -212,13 +212,14 @@ class History:
     def add_message(self, turn: Turn, message: MarkedMessage, mentions: list[Mention]) -> None:
         self.exchange += turn.role == "user" and self._role != "user"
         question = self.content("assistant")[:4] if mentions and turn.role == "user" else ()
-        for mention in mentions:
+        wholes = whole_names(message.document, mentions) if turn.role == "user" and mentions else ()
+        for mention in *mentions, *wholes:
             mention.source, mention.position = _SOURCES[turn.role], turn.position
             mention.exchange, mention.result = self.exchange, self.result
             mention.question = question
         if mentions:
             self.add_phrases(mentions if self._with_phrases else [])
-            self.mentions += mentions
+            self.mentions += *mentions, *wholes
             del self.mentions[:-REMEMBERED_MENTIONS]
         if turn.role != "tool":
             self._role, self._last[turn.role] = turn.role, message

@@ -35,7 +35,7 @@ from rsel.values.value import Value
 
 T = TypeVar("T")
 
-SAMPLE = 40_000
+SAMPLE = 80_000
 """Messages that the namer and the pointer learn from. Policy is learned from all."""
 MAX_NAMES = 400
 
@@ -89,7 +89,7 @@ def learn(
     model = replace(model, namer=choice.train(_naming(model, sample), base.namer, rate))
     model, uses = _with_styles(model, sample, redactor)
     examples = list(_pointing(model, sample, uses))
-    return replace(model, pointer=choice.train(examples, base.pointer, rate))
+    return replace(model, pointer=choice.train(examples, base.pointer, rate, epochs=8))
 
 
 def _stated(

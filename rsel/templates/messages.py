@@ -15,6 +15,7 @@ from rsel.text.tokens import Phrases, is_unspaced, key_of
 from rsel.values.document import Document, per_document
 from rsel.values.value import Text, Value, ValueSpan
 
+WHOLE, PART = "whole", "part"
 _LIGHT = {"from", "to", "until", "till", "by", "in", "at", "on", "for", "leaving", "check"}
 """Function words that still tell what a question is about."""
 _JOINING = ("s", "the", "a", "of", "in", "at", "on", "and", "by", "to", "for", "from", "is")
@@ -193,6 +194,34 @@ def find_mentions(
     return mentions
 
 
+def whole_names(document: Document, mentions: Sequence[Mention]) -> list[Mention]:
+    """The names that their mentions cut up, as a person's name does "Trader Vic's".
+
+    Either reading may be meant, so both are kept. The `order` of each says which it is.
+    """
+    wholes = []
+    for span, _ in stated_values(document):
+        if span.value.kind != "name":
+            continue
+        after, end = span.tokens.stop, span.end
+        if document.word(after) == "s" and document.gap(after) == "'":
+            goes_on = document.gap(after + 1) == " " and document.word(after + 1)
+            if not goes_on or goes_on in listed("function_words"):
+                end = document.ends[after]
+        parts = [one for one in mentions if one.start < end and span.start < one.end]
+        if any(one.secret or one.start < span.start or end < one.end for one in parts):
+            continue
+        unknown = [one for one in parts if one.weak or not one.label]
+        if unknown and (parts[0].start, parts[0].end) != (span.start, end):
+            text, private = document.text[span.start : end], any(one.private for one in parts)
+            wholes.append(whole := Mention.of(text, None, span.start, private=private))
+            describe(document, [whole])
+            whole.order = WHOLE
+            for part in unknown:
+                part.order = PART
+    return wholes
+
+
 class _Option(NamedTuple):
     rank: int
     start: int
@@ -290,7 +319,10 @@ def _phrases(
         # Take in the plus of a phone number, or the bracket that ends a name.
         start -= not original[0].isalnum() and text[start - 1 : start] == original[0]
         end += original[-1] in ")）]+" and text[end : end + 1] == original[-1]
-        weak = "".join(keys) in glossary.weak or listed("function_words").issuperset(keys)
+        is_everyday = listed("function_words").issuperset(keys)
+        if rank and is_everyday and keys[1:] and not document.is_capital(after - 1):
+            continue  # "I would like" is a song only where this conversation shows it to be.
+        weak = is_everyday or "".join(keys) in glossary.weak
         yield _Option(rank, start, end, Text("".join(keys)), weak)
 
 

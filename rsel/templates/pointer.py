@@ -10,8 +10,10 @@ from rsel.facts.keys import is_code, is_money, noun_of
 from rsel.templates.choice import crossed, hashed, probabilities
 from rsel.templates.history import History
 from rsel.templates.mentions import FAMILIES, Mention
+from rsel.templates.messages import PART
 from rsel.templates.model import TemplateModel
 from rsel.templates.parties import CONTACTS, PARTIES
+from rsel.text.lists import listed
 from rsel.text.tokens import stem
 from rsel.values.dates import Date
 from rsel.values.document import read
@@ -23,6 +25,7 @@ _LOCAL = 5
 
 
 _UNUSED = tuple(f"unused {n}" for n in range(1, _LOCAL))
+_NO_TIES = "no words beside", "not picked", "no use"
 
 
 class SlotPlace(NamedTuple):
@@ -56,6 +59,12 @@ def is_named(fact: Mention, name: str) -> bool:
     return name == fact.label or name in fact.names or noun_of(name) == noun_of(fact.label) != name
 
 
+@remembered(4096)
+def _naming_words(name: str) -> frozenset[str]:
+    """Those that tell a slot from others of its family: "check" and "in" for check_in_date."""
+    return frozenset(stem(word) for word in name.split("_") if word not in (*FAMILIES, "of"))
+
+
 def _other_form(noun: str) -> str:
     return noun[:-1] if noun.endswith("s") else f"{noun}s"
 
@@ -72,6 +81,7 @@ class Pointer:
         self._options: dict[str, _OptionTable] = {}
         self._mentions: dict[str, list[tuple[Mention, list[int]]]] = {}
         self._facts: dict[Mention, list[int]] = {}
+        self._beside: dict[Mention, set[str]] = {}
         self._by_label: dict[str, list[Mention]] = {}
         self._by_name: dict[str, list[Mention]] = {}
         self._without_value: dict[str, list[int]] = {}
@@ -171,7 +181,7 @@ class Pointer:
         distinct = {(fact.label, fact.keys): fact for fact in reversed(own + fed)}
         overriding = self._overriding(first, name, [mention for mention, _ in mentions])
         state = f"{nth} {_age(self._history.exchange - own[0].exchange) if own else 'none'}"
-        rows = [self._describe_no_value("blank") + hashed((f"blank {state}", "blank 2"))]
+        rows = [self._describe_no_value("blank") + hashed((f"blank {state}", "blank 2", *_NO_TIES))]
         options, prior = [], [0.0]
         for fact in [fact for fact in own + fed if distinct[fact.label, fact.keys] is fact][
             :MAX_FACTS
@@ -179,10 +189,10 @@ class Pointer:
             described, left = self._describe_fact(fact), fact.field in self._left
             rank = "first" if fact is first else "own" if fact in own else "fed"
             doubt = f"{rank} {left} {overriding is not None} {nth}"
-            rows.append(described + hashed((doubt, f"{rank} {state}")))
+            rows.append(described + hashed((doubt, f"{rank} {state}", *_NO_TIES)))
             options.append(fact)
             prior.append(-4.0 if fact is not first else -2.0 if left or overriding else 5.0)
-        noun = noun_of(name)
+        noun, naming = noun_of(name), _naming_words(name)
         for mention, described in offered:
             named = name in (mention.kind, mention.label) or noun == noun_of(mention.kind)
             later = (
@@ -193,10 +203,17 @@ class Pointer:
                 else mention.result >= first.result
             )
             relation = (f"{named} {bool(mention.label)} {nth}", f"{mention.source} {later} {state}")
-            rows.append(described + hashed(relation))
+            beside = len(naming & self._words_beside(mention))
+            ties = (
+                f"beside {min(beside, 2)} {beside == len(naming)} {mention.source}",
+                f"picked {self._is_picked(mention)} {later}",
+                f"{mention.source} {_use(mention)} {later}",
+            )
+            rows.append(described + hashed((*relation, *ties)))
             options.append(mention)
             fits = named and not mention.weak and mention.kind != "value"
-            prior.append(2.0 if mention is overriding else -1.5 if fits else -4.0)
+            odds = 2.0 if mention is overriding else -1.5 if fits else -4.0
+            prior.append(odds - 2 * (mention.order == PART and not fits))
         if usual:
             spans = [
                 span
@@ -207,12 +224,30 @@ class Pointer:
             if alias := self._model.glossary.aliases.get(mention.keys[0]):
                 mention.keys = (alias, *mention.keys)
             mention.source = "policy"
-            rows.append(self._describe_no_value("usual") + hashed((f"usual {state}", "usual 2")))
+            relation = f"usual {state}", "usual 2"
+            rows.append(self._describe_no_value("usual") + hashed((*relation, *_NO_TIES)))
             options.append(mention)
             prior.append(-2.0)
         table = np.array(rows, np.uint32)
         features = crossed(table, hashed((f"family {family}", f"slot {name}")))
         return _OptionTable(options, table[:, :_LOCAL], features, np.array(prior, np.float32))
+
+    def _words_beside(self, mention: Mention) -> set[str]:
+        """The stems of the three words before it and of the one after it."""
+        if (words := self._beside.get(mention)) is None:
+            document = mention.document
+            assert document is not None
+            own = document.within(mention.start, mention.end)
+            near = *document.keys[max(0, own.start - 3) : own.start], document.word(own.stop)
+            self._beside[mention] = words = set(map(stem, near))
+        return words
+
+    def _is_picked(self, mention: Mention) -> bool:
+        """Whether the customer has taken it up from the agent's message before."""
+        return mention.source == "customer" and any(
+            said.source == "agent" and said.exchange == mention.exchange - 1
+            for said in self._history.said(mention)
+        )
 
     def _overriding(
         self, fact: Mention | None, name: str, mentions: list[Mention]
@@ -312,6 +347,20 @@ class Pointer:
             near = some("cue ", mention.cues, 2) + some("asked ", mention.question, 4)
             result.append((mention, hashed(described) + near))
         return result
+
+
+def _use(mention: Mention) -> str:
+    """How its sentence has it. "Is it for 4?" states no number, and nor does "the one on top"."""
+    document = mention.document
+    assert document is not None
+    own = document.within(mention.start, mention.end)
+    after = document.word(own.stop) if document.gap(own.stop) == " " else ""
+    if mention.weak and mention.family == "number":
+        return "counts" if after and after not in listed("function_words") else "stands alone"
+    if document.word(own.start - 1) in listed("negations"):
+        return "denied"
+    opening = document.word(document.sentence(own.start).start)
+    return "asked" if opening in listed("copulas") else "stated"
 
 
 def _size(mention: Mention, others: list[Mention]) -> str:

@@ -19,7 +19,7 @@ _ADDRESS = expression(
         \d{{1,6}}(?:[A-Za-z]|[-/]\d{{1,4}})?,?\ (?:
             (?P<street>(?:[\w'-]{{1,24}}+\.?\ ){{1,3}}?)(?i:<streets>)
           | (?:(?:{_CAPITAL}|\d{{1,3}}[a-z]{{2}})\.?\ ){{1,3}}(?=[A-Z])(?i:<street_words>)
-          | (?P<plain>[a-z]{{3,20}}\ )<street_words>(?=[,.]|$)
+          | (?P<plain>[A-Za-z][a-z]{{2,19}}\ )<street_words>(?=[,.]|$)
         )(?:\ (?:[NS][EW]?|[EW])\b)?
       | (?:\d{{1,4}},?\ |(?=[A-ZУуu][^\d\n]{{5,48}}\d))(?i:<street_prefixes>)
         (?:\ [dl][aeiou]?[ls]?(?=\ ))*+(?:\ (?:[dl]')?{_CAPITAL}){{1,3}}
