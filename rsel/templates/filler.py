@@ -17,7 +17,7 @@ from rsel.templates import styles
 from rsel.templates.filling import SLOT, Filled, Slot, fill_slots
 from rsel.templates.history import History
 from rsel.templates.mentions import Mention, describe
-from rsel.templates.messages import WHOLE, MarkedMessage, find_mentions
+from rsel.templates.messages import MarkedMessage, find_mentions
 from rsel.templates.model import TemplateModel
 from rsel.templates.parties import (
     PARTIES,
@@ -224,12 +224,7 @@ class Filler:
                     and free[0][0] > blank / 2
                 ):
                     chosen[name] = SlotChoice(free[0][1], min(share, 1.0))
-        return {n: c for n, c in chosen.items() if not self._has_a_secret(c.mention)}
-
-    def _has_a_secret(self, mention: Mention) -> bool:
-        if mention.order == WHOLE:
-            return any(secret in mention.keys[0] for secret in self._secrets)
-        return not self._secrets.isdisjoint(mention.keys)
+        return {n: c for n, c in chosen.items() if not c.mention.reveals(self._secrets)}
 
     def _by_rule(
         self, parsed: _ParsedTemplate, name: str, slot: re.Match[str]

@@ -201,11 +201,7 @@ class Grounding:
         history = self._reader.history
         known = [*(one for one in history.mentions if one.order != WHOLE), *history.holding()]
         secrets = {v.keys[0] for v in (*history.mentions, *history.facts.all) if v.secret}
-        kept = [
-            v
-            for v in known
-            if not (v.weak or v.is_flag or v.in_doubt or secrets.intersection(v.keys))
-        ]
+        kept = [v for v in known if not (v.weak or v.is_flag or v.in_doubt or v.reveals(secrets))]
         kept.sort(
             key=lambda mention: (mention.source == "facts", mention.position or 0), reverse=True
         )

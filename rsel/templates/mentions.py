@@ -1,6 +1,6 @@
 """A value where it occurs: in a message, with the words around it, or in a field."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from itertools import chain, filterfalse, starmap, zip_longest
 from typing import Any
@@ -86,6 +86,13 @@ class Mention:
             if key in other.keys or key in other.vaguer:
                 return not self.value.conflicts(other.value)
         return bool(self.vaguer) and not set(self.vaguer).isdisjoint(other.keys)
+
+    def reveals(self, secrets: Set[str]) -> bool:
+        """Whether it, or a word of it, has one of these keys."""
+        if not secrets:
+            return False
+        words = map(key_of, self.text.split()) if self.family == "text" else ()
+        return not secrets.isdisjoint((*self.keys, *words))
 
     def shortens(self, other: "Mention") -> bool:
         """Whether it is the start of the other's name, as "Le Tasty" of "Le Tasty Diner"."""
