@@ -16,10 +16,12 @@ from rsel.pipeline.objections import is_customers_turn
 from rsel.pipeline.snapshot import Snapshot
 from rsel.rerank.utility import SAME, nearness
 
-USUAL = [0.8, 0.1, 0.4, 0.3, 0.0, -1.0, -1.0, 0.0, -0.5]
+USUAL = [0.8, 0.1, 0.4, 0.3, 0.0, -1.0, -0.5, 0.0, -0.5]
 """The coefficients with which EVIDENCE usually tells that a pick is near the agent's words."""
 LEAST = (0, 0, 0.3, 0.3, 0)
 """Of the first of them. A strange context must not gain by having less of these."""
+RARE = [EVIDENCE.index(name) for name in ("kept", "doubt", "blank")]
+"""Logs may have no case of these, so their usual coefficients must not be scaled."""
 
 
 def fit_suggestions(
@@ -52,10 +54,15 @@ def _fit(evidence: np.ndarray, cosines: np.ndarray, usual: list[float]) -> list[
     decide only what it costs to follow another."""
     follows, right = EVIDENCE.index("follows"), cosines >= SAME
     later = evidence[:, follows] > 0
-    *slopes, offset = fit_logistic(evidence[~later], nearness(cosines[~later]), usual, least=LEAST)
-    odds = evidence[~later] @ slopes + offset
-    scale, shift = fit_logistic(odds[:, None], right[~later], [1, 0.5], least=(0.5,))
-    fitted = [*(scale * slope for slope in slopes), scale * offset + shift]
+    first, near = evidence[~later], nearness(cosines[~later])
+    weighed = np.array(fit_logistic(first, near, usual, least=LEAST))
+    weighed[RARE] = 0
+    parts = np.column_stack([first @ weighed[:-1] + weighed[-1], first[:, RARE]])
+    expected = [1, *(usual[place] for place in RARE), 0.5]
+    scale, *rare, shift = fit_logistic(parts, right[~later], expected, least=(0.5, LEAST[RARE[0]]))
+    weighed *= scale
+    weighed[RARE] = rare
+    fitted = [*weighed[:-1].tolist(), float(weighed[-1]) + shift]
     fitted[follows] = 0
     offsets = evidence[later] @ fitted[:-1] + fitted[-1]
     fitted[follows] = min(0, *fit_logistic(evidence[later, :0], right[later], [0], offsets))
