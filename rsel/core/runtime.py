@@ -14,6 +14,8 @@ from rsel.core.eight_bits import in_floats
 from rsel.core.recent import Recent
 
 _CPU = "CPUExecutionProvider"
+SMALL = 8 << 20
+"""Bytes of a graph whose operations are over before a second thread has woken."""
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -30,7 +32,8 @@ def quantized_path(folder: Path, name: str) -> Path:
 def open_named(folder: Path, name: str, threads: int | None = None, device: str = "cpu") -> Graph:
     """One of an index's graphs."""
     quantized = quantized_path(folder, name)
-    return open_graph(quantized if quantized.exists() else folder / f"{name}.onnx", threads, device)
+    path = quantized if quantized.exists() else folder / f"{name}.onnx"
+    return open_graph(path, threads if path.stat().st_size > SMALL else 1, device)
 
 
 def open_graph(path: Path | bytes, threads: int | None = None, device: str = "cpu") -> Graph:

@@ -1,9 +1,11 @@
 """Turns texts into the first stage's vectors, encoding each turn once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,13 +17,15 @@ from rsel.index.channels import Channels
 from rsel.retrieval.stance import opposites
 from rsel.retrieval.vocabulary import Vocabulary, length_groups, pad
 
+T = TypeVar("T")
+
 SIAMESE_GRAPHS = ("turn", "context", "response")
 CACHED_TURNS = 2048
 GROUP_TOKENS = 1024
 CALL_TOKENS = 16
 """A further call of the pretrained model takes about as long as this many further tokens."""
 MOST_CALLS = 4
-"""At a time. They share the graph's own threads, and fill the gaps between its operations."""
+"""At a time. Those of a large graph share its threads, and fill the gaps between operations."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +62,8 @@ class Encoder:
         cached_turns: int = CACHED_TURNS,
         threads: int = 1,
     ) -> "Encoder":
-        """The pretrained model reads many texts in so many calls at a time."""
-        turns = Cache(partial(_encode_turns, vocabulary, graphs), cached_turns)
+        """Many texts are read in as many calls at a time as there are `threads`."""
+        turns = Cache(partial(_encode_turns, vocabulary, graphs, threads), cached_turns)
         sentences = Cache(partial(_encode_sentences, vocabulary, graphs, threads), cached_sentences)
         return cls(vocabulary, graphs, channels, whitening, turns, sentences)
 
@@ -165,34 +169,44 @@ class Encoder:
         return vectors
 
 
-def _encode_turns(vocabulary: Vocabulary, graphs: Graphs, texts: list[str]) -> list[EncodedTurn]:
-    rows, encoded = vocabulary.tokenize(texts), {}
-    for group in length_groups(rows, GROUP_TOKENS):
+def _encode_turns(
+    vocabulary: Vocabulary, graphs: Graphs, threads: int, texts: list[str]
+) -> list[EncodedTurn]:
+    rows = vocabulary.tokenize(texts)
+
+    def read(group: np.ndarray) -> list[EncodedTurn]:
         ids, mask = pad([rows[i] for i in group])
         outputs = graphs["turn"](ids=ids, words=vocabulary.embed(ids), mask=mask)
-        for i, tokens, *vectors in zip(group, *outputs, strict=True):
-            # Copies, since a view would keep its whole batch alive in the cache.
-            parts = (part.copy() for part in (tokens[: len(rows[i])], *vectors))
-            encoded[i] = EncodedTurn(rows[i], *parts)
-    return [encoded[i] for i in range(len(texts))]
+        return [  # Copies, since a view would keep its whole batch alive in the cache.
+            EncodedTurn(rows[i], *map(np.copy, (tokens[: len(rows[i])], *vectors)))
+            for i, tokens, *vectors in zip(group, *outputs, strict=True)
+        ]
+
+    return _by_groups(read, list(length_groups(rows, GROUP_TOKENS)), threads)
 
 
 def _encode_sentences(
     vocabulary: Vocabulary, graphs: Graphs, threads: int, texts: list[str]
 ) -> list[np.ndarray]:
     rows = [vocabulary.with_special_tokens(ids) for ids in vocabulary.tokenize(texts)]
-    groups = list(length_groups(rows, GROUP_TOKENS // 2, CALL_TOKENS))
 
-    def read(group: np.ndarray) -> np.ndarray:
+    def read(group: np.ndarray) -> list[np.ndarray]:
         ids, mask = pad([rows[i] for i in group])
-        return graphs["sentence"](words=vocabulary.embed(ids), mask=mask)[0]
+        return list(map(np.copy, graphs["sentence"](words=vocabulary.embed(ids), mask=mask)[0]))
 
+    return _by_groups(read, list(length_groups(rows, GROUP_TOKENS // 2, CALL_TOKENS)), threads)
+
+
+def _by_groups(
+    read: Callable[[np.ndarray], list[T]], groups: list[np.ndarray], threads: int
+) -> list[T]:
+    """What it gives for the positions of each group, in the order of the positions."""
     if threads > 1 and len(groups) > MOST_CALLS:
         with ThreadPoolExecutor(min(threads, MOST_CALLS)) as pool:
-            vectors = list(pool.map(read, groups))
+            found = list(chain.from_iterable(pool.map(read, groups)))
     else:
-        vectors = list(map(read, groups))
-    return list(map(np.copy, np.concatenate(vectors)[np.concatenate(groups).argsort()]))
+        found = list(chain.from_iterable(map(read, groups)))
+    return [found[place] for place in np.concatenate(groups).argsort().tolist()]
 
 
 def fit_whitening(vectors: np.ndarray) -> np.ndarray:

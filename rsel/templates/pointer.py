@@ -16,7 +16,7 @@ from rsel.templates.parties import CONTACTS, PARTIES
 from rsel.text.lists import listed
 from rsel.text.tokens import stem
 from rsel.values.dates import Date
-from rsel.values.document import read
+from rsel.values.document import Document, read
 
 MAX_MENTIONS, MAX_FACTS = 14, 12
 """Options for one slot, the newest first."""
@@ -43,6 +43,14 @@ class _OptionTable(NamedTuple):
     local: np.ndarray
     features: np.ndarray
     prior: np.ndarray
+
+
+class _Usage(NamedTuple):
+    beside: set[str]
+    """The stems of the three words before a mention and of the one after it."""
+    is_picked: bool
+    """The customer has taken it up from the agent's message before."""
+    use: str
 
 
 _NO_OPTIONS = _OptionTable([], *(np.empty(0),) * 3)
@@ -81,7 +89,7 @@ class Pointer:
         self._options: dict[str, _OptionTable] = {}
         self._mentions: dict[str, list[tuple[Mention, list[int]]]] = {}
         self._facts: dict[Mention, list[int]] = {}
-        self._beside: dict[Mention, set[str]] = {}
+        self._usages: dict[Mention, _Usage] = {}
         self._by_label: dict[str, list[Mention]] = {}
         self._by_name: dict[str, list[Mention]] = {}
         self._without_value: dict[str, list[int]] = {}
@@ -203,11 +211,12 @@ class Pointer:
                 else mention.result >= first.result
             )
             relation = (f"{named} {bool(mention.label)} {nth}", f"{mention.source} {later} {state}")
-            beside = len(naming & self._words_beside(mention))
+            words, is_picked, use = self._usage_of(mention)
+            beside = len(naming & words)
             ties = (
                 f"beside {min(beside, 2)} {beside == len(naming)} {mention.source}",
-                f"picked {self._is_picked(mention)} {later}",
-                f"{mention.source} {_use(mention)} {later}",
+                f"picked {is_picked} {later}",
+                f"{mention.source} {use} {later}",
             )
             rows.append(described + hashed((*relation, *ties)))
             options.append(mention)
@@ -232,22 +241,21 @@ class Pointer:
         features = crossed(table, hashed((f"family {family}", f"slot {name}")))
         return _OptionTable(options, table[:, :_LOCAL], features, np.array(prior, np.float32))
 
-    def _words_beside(self, mention: Mention) -> set[str]:
-        """The stems of the three words before it and of the one after it."""
-        if (words := self._beside.get(mention)) is None:
+    def _usage_of(self, mention: Mention) -> _Usage:
+        if (usage := self._usages.get(mention)) is None:
             document = mention.document
             assert document is not None
             own = document.within(mention.start, mention.end)
             near = *document.keys[max(0, own.start - 3) : own.start], document.word(own.stop)
-            self._beside[mention] = words = set(map(stem, near))
-        return words
-
-    def _is_picked(self, mention: Mention) -> bool:
-        """Whether the customer has taken it up from the agent's message before."""
-        return mention.source == "customer" and any(
-            said.source == "agent" and said.exchange == mention.exchange - 1
-            for said in self._history.said(mention)
-        )
+            is_picked = mention.source == "customer" and any(
+                one.source == "agent"
+                and one.exchange == mention.exchange - 1
+                and one.matches(mention)
+                for one in self._history.mentions
+            )
+            usage = _Usage(set(map(stem, near)), is_picked, _use(mention, document, own))
+            self._usages[mention] = usage
+        return usage
 
     def _overriding(
         self, fact: Mention | None, name: str, mentions: list[Mention]
@@ -349,11 +357,8 @@ class Pointer:
         return result
 
 
-def _use(mention: Mention) -> str:
+def _use(mention: Mention, document: Document, own: range) -> str:
     """How its sentence has it. "Is it for 4?" states no number, and nor does "the one on top"."""
-    document = mention.document
-    assert document is not None
-    own = document.within(mention.start, mention.end)
     after = document.word(own.stop) if document.gap(own.stop) == " " else ""
     if mention.weak and mention.family == "number":
         return "counts" if after and after not in listed("function_words") else "stands alone"
