@@ -23,6 +23,7 @@ from contest.timing import WARM_UP, time_system
 from rsel.training.settings import DEFAULT_ENCODER
 
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+TIMES = "times.json"
 LEAST_TRAINING = 20
 """Seconds of fine-tuning, since rsel trains nothing on an FAQ."""
 
@@ -38,13 +39,23 @@ class Contest:
         path = self.task.folder / f"{name.replace(' ', '-').replace(',', '')}.json"
         if not path.exists():
             click.echo(f"{self.task.name}: {name}", err=True)
+            (self.task.folder / TIMES).unlink(missing_ok=True)
             entrant = build()
             measured = self.task.measure(entrant.setting.system(), self.task.test[:cases])
-            result = asdict(entrant) | time_system(entrant.setting, self._timed)
             quality = {figure: asdict(value) for figure, value in measured.items()}
-            path.write_text(json.dumps(result | {"quality": quality}))
+            path.write_text(json.dumps(asdict(entrant) | {"quality": quality}))
         result = self.results[name] = json.loads(path.read_bytes())
         return Entrant(Setting(**result["setting"]), result["build"])
+
+    def timed(self) -> dict[str, report.Result]:
+        """All in a row, since a machine's speed can change within the hour that they build."""
+        path = self.task.folder / TIMES
+        if not path.exists():
+            settings = {name: Setting(**own["setting"]) for name, own in self.results.items()}
+            times = {name: time_system(own, self._timed) for name, own in settings.items()}
+            path.write_text(json.dumps(times))
+        times = json.loads(path.read_bytes())
+        return {name: result | times[name] for name, result in self.results.items()}
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})
@@ -84,7 +95,7 @@ def main(
             turns = [entrants.USUAL_TURNS]
             base = enter(report.TEN_TURNS, lambda: entrants.over_replies(task, model, turns), cases)
         enter("usual stack", lambda: entrants.reranked(base, cross), slow_cases)
-        return contest.results
+        return contest.timed()
 
     results = {data.name: run(task_of(data, work, model)) for data in corpora}
     report.plot(results, work / "side-by-side.svg")
