@@ -1,13 +1,12 @@
 """Knows a conversation again by hashes that hold none of its text: to erase it, and after that."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from rsel.core.dialogue import Conversation
 from rsel.data.messages import made_up_id
-from rsel.index.migrations.ids import marks_of_numbered
 from rsel.index.occurrences import Occurrences, run_keys
 from rsel.index.pool import owner
 from rsel.privacy.customers import PARTICULAR
@@ -25,11 +24,6 @@ def load_owners(folder: Path) -> np.ndarray:
 def save_owners(uses: Occurrences, folder: Path, *earlier: np.ndarray) -> None:
     own = np.fromiter(map(owner, set(uses.conversations()) - {None}), np.uint64)
     np.save(folder / OWNERS, np.unique(np.concatenate([own, *earlier])))
-
-
-def marks_of(ids: Sequence[str], uses: Occurrences) -> set[int]:
-    """From the conversations' ids and their uses."""
-    return {*map(owner, ids), *marks_of_numbered(uses)}
 
 
 def was_erased(conversation: Conversation, marks: Container[int]) -> bool:

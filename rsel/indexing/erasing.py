@@ -11,9 +11,10 @@ from rsel.core.dialogue import Conversation, Turn, given_id
 from rsel.core.errors import RselError
 from rsel.core.storage import Unreadable
 from rsel.data.values import listed
-from rsel.index.erasure import load_owners, marks_of, save_owners
+from rsel.index.erasure import load_owners, save_owners
 from rsel.index.manifest import check_files, read_manifest
 from rsel.index.migrations.files import upgraded
+from rsel.index.migrations.ids import marks_of_numbered
 from rsel.index.occurrences import Occurrences
 from rsel.index.outcomes import Outcomes
 from rsel.index.pool import Pool, as_ids, owner
@@ -93,7 +94,8 @@ def _from_index(edit: Edit, conversations: Sequence[str], theirs: np.ndarray) ->
 
     def adjust(review: Review, groups: Groups) -> tuple[Review, Groups]:
         gone = {*np.setdiff1d(theirs, left.replies()).tolist(), *review.orphans(pool, sources)}
-        marks = dict.fromkeys(gone | marks_of(conversations, erased), time_ns())
+        known_by = {*map(owner, conversations), *marks_of_numbered(erased)}
+        marks = dict.fromkeys(gone | known_by, time_ns())
         cleared = review.without(gone, gone | review.orphans(pool, {None}))
         return replace(cleared, erased=marks | dict(review.erased)), groups
 
