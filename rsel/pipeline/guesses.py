@@ -57,17 +57,19 @@ class Guesses:
         )
 
     def _is_an_unshown_finding(self, acts: Acts) -> bool:
-        """As "It looks like there was an error" is, where nothing has spoken of one."""
+        """As "It looks like there was an error" is, where nothing has spoken of one. What "the
+        system shows" must be in a result: the customer's complaint is no proof of it."""
         if self._situation.in_doubt:
             return False
         findings = (
-            " ".join(word for word in sentence[after:] if word in acts.content)
+            (_things(" ".join(word for word in sentence[after:] if word in acts.content)), proof)
             for sentence in acts.stated
-            for _, after, _ in phrases("findings").find(sentence)
+            for name, proof in (("findings", self._said), ("look_ups", self._looked_up))
+            for _, after, _ in phrases(name).find(sentence)
             if not any(phrases("states").find(sentence))
         )
         # A word or two in common, such as "system", do not show it.
-        return any(2 * len(own & self._said) < len(own) for own in map(_things, findings))
+        return any(2 * len(own & proof) < len(own) for own, proof in findings)
 
     @cached_property
     def _is_asked(self) -> bool:
@@ -79,9 +81,13 @@ class Guesses:
         return set().union(*(_things(turn.text) for turn in self._context if turn.role == "user"))
 
     @cached_property
+    def _looked_up(self) -> set[str]:
+        results = (turn.text for turn in self._context if turn.role == "tool")
+        return set().union(*map(_things, [*results, *self._situation.values.values()]))
+
+    @cached_property
     def _said(self) -> set[str]:
-        texts = [*(turn.text for turn in self._context), *self._situation.values.values()]
-        return set().union(*map(_things, texts))
+        return self._looked_up.union(*(_things(turn.text) for turn in self._context))
 
 
 def _subject(sentence: Sequence[str]) -> frozenset[str]:
