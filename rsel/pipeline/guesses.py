@@ -3,7 +3,7 @@
 Their agents saw what the logs do not show. So these are no objections to an agent's own words.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from rsel.core.dialogue import Context
@@ -61,15 +61,10 @@ class Guesses:
         system shows" must be in a result: the customer's complaint is no proof of it."""
         if self._situation.in_doubt:
             return False
-        findings = (
-            (_things(" ".join(word for word in sentence[after:] if word in acts.content)), proof)
-            for sentence in acts.stated
-            for name, proof in (("findings", self._said), ("look_ups", self._looked_up))
-            for _, after, _ in phrases(name).find(sentence)
-            if not any(phrases("states").find(sentence))
-        )
         # A word or two in common, such as "system", do not show it.
-        return any(2 * len(own & proof) < len(own) for own, proof in findings)
+        return any(
+            2 * len(own & self._said) < len(own) for own in _claims(acts, "findings")
+        ) or any(2 * len(own & self._looked_up) < len(own) for own in _claims(acts, "look_ups"))
 
     @cached_property
     def _is_asked(self) -> bool:
@@ -88,6 +83,14 @@ class Guesses:
     @cached_property
     def _said(self) -> set[str]:
         return self._looked_up.union(*(_things(turn.text) for turn in self._context))
+
+
+def _claims(acts: Acts, openings: str) -> Iterator[frozenset[str]]:
+    """The things named after each phrase of that list, in the sentences that tell no state."""
+    for sentence in acts.stated:
+        for _, after, _ in phrases(openings).find(sentence):
+            if not any(phrases("states").find(sentence)):
+                yield _things(" ".join(word for word in sentence[after:] if word in acts.content))
 
 
 def _subject(sentence: Sequence[str]) -> frozenset[str]:
