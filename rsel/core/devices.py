@@ -58,7 +58,7 @@ def check_device(device: str) -> None:
             if device == "cuda":
                 raise RselError(problem, repair(library))
             _warn(f"Warning: {problem}, so it works on the CPU.\n  Fix: {repair(library)}")
-    if device == "cuda" and not any(map(is_gpu_build, BUILDS)):
+    if device == "cuda" and stays_on_cpu(device):
         raise RselError(
             "--device cuda was asked for, but ONNX Runtime and FAISS are installed without CUDA",
             "use --device cpu or, with an NVIDIA GPU, run `pip uninstall -y onnxruntime faiss-cpu "

@@ -248,10 +248,8 @@ class Pointer:
             own = document.within(mention.start, mention.end)
             near = *document.keys[max(0, own.start - 3) : own.start], document.word(own.stop)
             is_picked = mention.source == "customer" and any(
-                one.source == "agent"
-                and one.exchange == mention.exchange - 1
-                and one.matches(mention)
-                for one in self._history.mentions
+                one.source == "agent" and one.exchange == mention.exchange - 1
+                for one in self._history.said(mention)
             )
             usage = _Usage(set(map(stem, near)), is_picked, _use(mention, document, own))
             self._usages[mention] = usage
