@@ -77,9 +77,10 @@ def score(
     write, all_checks = writer_for(out), read_checks(checks)
     rejects = out.with_name(f"{out.name}.rejects.jsonl")
     _check_targets(sources, out, page)
-    here = "cpu" if scheduler or workers else device
-    forks = not (scheduler or workers) and stays_on_cpu(here) and fork_count() > 1
-    selector, state = Selector.load(index, threads=1 if forks else None, device=here).fixed()
+    on_cluster = bool(scheduler or workers)
+    forks = not on_cluster and stays_on_cpu(device) and fork_count() > 1
+    threads, own_device = 1 if forks else None, "cpu" if on_cluster else device
+    selector, state = Selector.load(index, threads=threads, device=own_device).fixed()
     settings = {
         "index": state,
         "choice of alternatives": str(alternatives),
@@ -99,8 +100,8 @@ def score(
                 progress.note(f"Resuming: {resumed:,} of {spool.replies:,} turns are scored.")
             if cluster is None:
                 work = partial(score_with, TurnScorer(selector.suggester, all_checks), alternatives)
-                packed, count = spool.packed_in_fork if forks else spool.packed, len(left)
-                rows = forked(lambda at: work(packed(left[at])), range(count), count * forks)
+                packed, most = (spool.packed_in_fork, len(left)) if forks else (spool.packed, 1)
+                rows = forked(lambda at: work(packed(left[at])), range(len(left)), most)
                 with closing(rows):
                     _collect(zip(left, rows, strict=True), parts, resumed, spool.replies, progress)
             else:

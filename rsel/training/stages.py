@@ -196,8 +196,8 @@ class Trainer:
 
     def _fresh(self, channels: Channels, cached_sentences: int = CACHED_TURNS) -> Encoder:
         """An encoder with nothing cached, so that each of its graphs has to run."""
-        sizes = cached_sentences, KEPT_TURNS, pool_size() if self._device.type == "cpu" else 1
-        return Encoder.of(self._vocabulary, self.networks.graphs, channels, None, *sizes)
+        parts = self._vocabulary, self.networks.graphs, channels, None, cached_sentences, KEPT_TURNS
+        return Encoder.of(*parts, threads=pool_size() if self._device.type == "cpu" else 1)
 
     def _untrained(self, conversations: Sequence[Conversation]) -> Channels:
         if self._given:
