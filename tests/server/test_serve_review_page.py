@@ -150,7 +150,8 @@ def test_a_policy_is_previewed_changed_and_undone(page, desk, index):
     page.fill("#new", "<i>repaid</i>")
     page.keyboard.press("Enter")
     shows(page, "#found-replies .was .text", [HEAD, *MEMBERS])
-    page.locator("#found-replies input").last.uncheck()
+    # The row moves to the other list, so `uncheck` would try again on the next box.
+    page.locator("#found-replies input").last.click()
     shows(page, "#left-replies .wording", [MEMBERS[1]])
     page.click("text=Confirm: reword 2 replies")
     shows(page, "#rules .rule", ["“refunded” → “<i>repaid</i>”"])
