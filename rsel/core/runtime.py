@@ -30,10 +30,11 @@ def quantized_path(folder: Path, name: str) -> Path:
 
 
 def open_named(folder: Path, name: str, threads: int | None = None, device: str = "cpu") -> Graph:
-    """One of an index's graphs."""
+    """One of an index's graphs. The encoder gives its threads whole calls of "sentence"."""
     quantized = quantized_path(folder, name)
     path = quantized if quantized.exists() else folder / f"{name}.onnx"
-    return open_graph(path, threads if path.stat().st_size > SMALL else 1, device)
+    is_split = name != "sentence" and path.stat().st_size > SMALL
+    return open_graph(path, threads if is_split else 1, device)
 
 
 def open_graph(path: Path | bytes, threads: int | None = None, device: str = "cpu") -> Graph:

@@ -1,11 +1,13 @@
-"""Spreads Python work over the cores, on forks that have all which this process has read."""
+"""Spreads work over the cores. Python's goes to forks, which have all this process's data."""
 
 import multiprocessing
 import os
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import closing, suppress
 from multiprocessing.reduction import ForkingPickler
@@ -23,6 +25,8 @@ BATCHES_EACH = 4
 """With fewer, a fork takes longer to start than it saves."""
 MOST_FORKS = 8
 """About as many as one process can take the results of."""
+MOST_THREADS = 16
+"""More would only wait for Python's lock."""
 
 _work: Callable[[int], Any]
 
@@ -56,10 +60,37 @@ def forked(work: Callable[[int], R], starts: range, most: int) -> Generator[R, N
     yield from map(work, starts[done:])
 
 
+def threaded(work: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
+    """For work that releases Python's lock. The caller's thread is one of them, as it is awake."""
+    if (helpers := min(threads, len(items), MOST_THREADS) - 1) < 1:
+        return list(map(work, items))
+    left, done = deque(enumerate(items)), dict[int, R]()
+
+    def take_all() -> None:
+        try:
+            while (taken := _take(left)) is not None:
+                done[taken[0]] = work(taken[1])
+        finally:
+            left.clear()  # After an error or Ctrl-C, the others stop too.
+
+    with ThreadPoolExecutor(helpers) as pool:
+        started = [pool.submit(take_all) for _ in range(helpers)]
+        take_all()
+    for one in started:
+        one.result()
+    return [done[place] for place in range(len(items))]
+
+
 def fork_count() -> int:
     """1 where it cannot fork. A lock that another thread holds would stay locked in the fork."""
     is_alone = threading.active_count() == 1 and not multiprocessing.current_process().daemon
     return min(pool_size(), MOST_FORKS) if is_alone and sys.platform == "linux" else 1
+
+
+def _take(left: deque[T]) -> T | None:
+    with suppress(IndexError):
+        return left.popleft()
+    return None
 
 
 def _start(work: Callable[[int], Any]) -> None:

@@ -23,5 +23,10 @@ def dot(these: np.ndarray, those: np.ndarray) -> np.ndarray:
     return these @ those.T
 
 
+def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """A query's few rows are multiplied one by one, so that BLAS wakes no thread."""
+    return (rows[:, None] @ matrix)[:, 0] if len(rows) <= 32 else rows @ matrix
+
+
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -logits))

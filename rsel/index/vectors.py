@@ -27,6 +27,8 @@ FULL_PRECISION_UP_TO = 200_000
 """While a larger pool is indexed, its vectors are held in half precision."""
 COMMON = 0.25
 """A filter that keeps this share of the pool is first tried on a deeper, unfiltered search."""
+SPARE = 12
+"""Further rows that it is expected to keep, since a search for a few would often come short."""
 
 _BLOCK = 16_384
 
@@ -124,7 +126,7 @@ class VectorIndex:
         if allowed is None:
             return [rows[rows >= 0] for rows in self._nearest(queries, min(count, size))]
         if (share := np.count_nonzero(allowed) / size) >= COMMON:
-            deeper = self.search(queries, int(1.25 * count / share))
+            deeper = self.search(queries, int((1.25 * count + SPARE) / share))
             kept = [rows[allowed[rows]][:count] for rows in deeper]
             if all(len(rows) == count for rows in kept):
                 return kept

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from rsel.core.cores import pool_size
+from rsel.core.devices import stays_on_cpu
 from rsel.core.dialogue import Context
 from rsel.core.runtime import open_named
 from rsel.core.vectors import Vectors
@@ -15,7 +16,7 @@ from rsel.index.meaning import Meaning
 from rsel.rerank.overlap import Overlap
 from rsel.rerank.ranker import Ranker
 from rsel.rerank.stored import load_reranker, reranker_graphs, save_reranker
-from rsel.retrieval.encoder import CACHED_TURNS, SIAMESE_GRAPHS, Encoder
+from rsel.retrieval.encoder import CACHED_SENTENCES, SIAMESE_GRAPHS, Encoder
 from rsel.retrieval.vocabulary import Vocabulary
 
 WHITENING = "whitening.npy"
@@ -37,7 +38,7 @@ class Models:
         stored: StoredModels,
         threads: int | None = None,
         device: str = "cpu",
-        cached_sentences: int = CACHED_TURNS,
+        cached_sentences: int = CACHED_SENTENCES,
     ) -> "Models":
         names = ["sentence", *reranker_graphs(stored)]
         names += SIAMESE_GRAPHS if "learned" in stored.channels.sizes else ()
@@ -45,7 +46,8 @@ class Models:
         whitening = np.load(folder / WHITENING) if stored.whitened else None
         vocabulary = Vocabulary.load(folder)
         parts = vocabulary, graphs, stored.channels, whitening, cached_sentences
-        encoder = Encoder.of(*parts, threads=threads or pool_size())
+        calls = (threads or pool_size()) if stays_on_cpu(device) else 1
+        encoder = Encoder.of(*parts, threads=calls)
         overlap = Overlap.load(folder) if stored.weights.lists["overlap"] else None
         ranker = Ranker(load_reranker(folder, stored, encoder), overlap, stored.weights)
         return cls(encoder, stored.meaning, ranker, stored.calibration, stored.reads_tools)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from rsel.completion.words import check_prefix
 from rsel.core.dialogue import CONTEXT_TURNS
 from rsel.core.errors import RselError
+from rsel.core.progress import in_batches
 from rsel.core.vectors import take
 from rsel.facts.situation import LOOKUP
 from rsel.index.filters import Where
@@ -37,6 +38,8 @@ MOST_SUGGESTIONS = 100
 MOST_RECALL = 1000
 DEPTHS = (SHORTLIST, 768, 4096)
 """Of further searches, among the replies that may be offered."""
+BATCH = 32
+"""Contexts. Each holds its shortlist's vectors, which take up to a megabyte."""
 FEWEST_OFFERED = 16
 """A shortlist with fewer of those gets one at once."""
 
@@ -80,7 +83,8 @@ class Suggester:
         self.snapshot, self.narrower = snapshot, Narrower(snapshot)
 
     def suggest(self, queries: Sequence[Query], options: Options) -> list[Suggestions]:
-        return [self._shown(search) for search in self.searches(queries, options)]
+        searches = (self.searches(batch, options) for batch in in_batches(queries, BATCH))
+        return list(map(self._shown, chain.from_iterable(searches)))
 
     def searches(self, queries: Sequence[Query], options: Options) -> list[QueryState]:
         allowed = self.snapshot.allowed(options.approved_only, options.where)

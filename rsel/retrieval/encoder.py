@@ -1,7 +1,6 @@
 """Turns texts into the first stage's vectors, encoding each turn once."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -12,7 +11,8 @@ import numpy as np
 from rsel.core.dialogue import CONTEXT_TURNS, Context
 from rsel.core.progress import Progress, in_batches
 from rsel.core.runtime import Cache, Graphs
-from rsel.core.vectors import Vectors, normalize
+from rsel.core.spreading import threaded
+from rsel.core.vectors import Vectors, normalize, product
 from rsel.index.channels import Channels
 from rsel.retrieval.stance import opposites
 from rsel.retrieval.vocabulary import Vocabulary, length_groups, pad
@@ -20,12 +20,12 @@ from rsel.retrieval.vocabulary import Vocabulary, length_groups, pad
 T = TypeVar("T")
 
 SIAMESE_GRAPHS = ("turn", "context", "response")
-CACHED_TURNS = 2048
+CACHED_TURNS, CACHED_SENTENCES = 2048, 8192
 GROUP_TOKENS = 1024
-CALL_TOKENS = 16
+CALL_TOKENS = 20
 """A further call of the pretrained model takes about as long as this many further tokens."""
-MOST_CALLS = 4
-"""At a time. Those of a large graph share its threads, and fill the gaps between operations."""
+THREAD_TOKENS = 48
+"""The pretrained model reads fewer before another thread has woken."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ class Encoder:
         graphs: Graphs,
         channels: Channels,
         whitening: np.ndarray | None = None,
-        cached_sentences: int = CACHED_TURNS,
+        cached_sentences: int = CACHED_SENTENCES,
         cached_turns: int = CACHED_TURNS,
         threads: int = 1,
     ) -> "Encoder":
@@ -75,7 +75,7 @@ class Encoder:
         vectors = self.sentences(texts)
         if self.whitening is None:
             return vectors
-        return normalize((vectors - self.whitening[0]) @ self.whitening[1:])
+        return normalize(product(vectors - self.whitening[0], self.whitening[1:]))
 
     def informing(self, texts: Sequence[str]) -> np.ndarray:
         """What the Siamese encoder is told of each text by the pretrained model, if anything."""
@@ -182,7 +182,8 @@ def _encode_turns(
             for i, tokens, *vectors in zip(group, *outputs, strict=True)
         ]
 
-    return _by_groups(read, list(length_groups(rows, GROUP_TOKENS)), threads)
+    groups = list(length_groups(rows, GROUP_TOKENS))
+    return _by_groups(read, groups, min(threads, len(groups) // 2))
 
 
 def _encode_sentences(
@@ -194,18 +195,17 @@ def _encode_sentences(
         ids, mask = pad([rows[i] for i in group])
         return list(map(np.copy, graphs["sentence"](words=vocabulary.embed(ids), mask=mask)[0]))
 
-    return _by_groups(read, list(length_groups(rows, GROUP_TOKENS // 2, CALL_TOKENS)), threads)
+    tokens = sum(map(len, rows))
+    threads = max(1, min(threads, tokens // THREAD_TOKENS))
+    each = min(GROUP_TOKENS // 2, tokens // threads + CALL_TOKENS)
+    return _by_groups(read, list(length_groups(rows, each, CALL_TOKENS)), threads)
 
 
 def _by_groups(
     read: Callable[[np.ndarray], list[T]], groups: list[np.ndarray], threads: int
 ) -> list[T]:
     """What it gives for the positions of each group, in the order of the positions."""
-    if threads > 1 and len(groups) > MOST_CALLS:
-        with ThreadPoolExecutor(min(threads, MOST_CALLS)) as pool:
-            found = list(chain.from_iterable(pool.map(read, groups)))
-    else:
-        found = list(chain.from_iterable(map(read, groups)))
+    found = list(chain.from_iterable(threaded(read, groups, threads)))
     return [found[place] for place in np.concatenate(groups).argsort().tolist()]
 
 

@@ -94,13 +94,13 @@ def pad(rows: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 def length_groups(
     rows: Sequence[Sized], tokens: int, padding: float = np.inf
 ) -> Iterator[np.ndarray]:
-    """Positions of rows of similar length: about `tokens` a group, and at most `padding` a row."""
+    """Positions of rows of similar length: about `tokens` a group, with at most `padding` in it."""
     lengths = np.array([max(1, len(row)) for row in rows])
     order = np.argsort(-lengths, kind="stable")
     start = 0
     while start < len(order):
         longest = lengths[order[start]]
         group = order[start : start + max(1, tokens // longest)]
-        group = group[longest - lengths[group] <= padding]
+        group = group[(longest - lengths[group]).cumsum() <= padding]
         yield group
         start += len(group)

@@ -20,6 +20,7 @@ class LogFollower:
         self.successors = Successors.load(folder, manifest)
         grouped, base = GroupedPool.load(folder, manifest, mapped), Review.load(folder)
         self._base, self._lock = base, threading.Lock()
+        self._stamp: tuple[int, ...] | None = None
         with self.log.reading() as steps:
             self._state = steps.last(), grouped.reviewed(steps.applied_to(base, manifest))
 
@@ -30,8 +31,10 @@ class LogFollower:
 
     def current(self) -> ReviewedPool:
         """While the log cannot be read, the decisions that it last had stay in force."""
-        with suppress(RselError), self.log.reading() as steps:
-            return self.as_of(steps)
+        if (stamp := self.log.stamp()) is None or stamp != self._stamp:
+            with suppress(RselError), self.log.reading() as steps:
+                reviewed, self._stamp = self.as_of(steps), stamp
+                return reviewed
         return self._state[1]
 
     def as_of(self, steps: Steps) -> ReviewedPool:

@@ -9,7 +9,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +23,8 @@ from rsel.review.review import Review
 
 PATIENCE = 3600
 """Seconds to wait for another writer of the log. One normally takes milliseconds."""
+SETTLED = 3
+"""Seconds. A file system's clock may give two writes within so many the same time."""
 
 _TABLES = """
 CREATE TABLE log (identity INTEGER NOT NULL);
@@ -91,7 +93,8 @@ class DecisionLog:
     def __init__(self, index: Path, identity: int) -> None:
         """With the `identity` 0 of an earlier format, there may be no log yet."""
         self.index, self.identity = index.absolute(), identity
-        self._address = f"{(self.index / LOG).as_uri()}?mode=rw"
+        self._path = self.index / LOG
+        self._address = f"{self._path.as_uri()}?mode=rw"
 
     @classmethod
     def begun(cls, index: Path, anew: bool = False) -> "DecisionLog":
@@ -108,6 +111,14 @@ class DecisionLog:
     def copy_to(self, index: Path) -> None:
         with self._connected("BEGIN") as database, closing(sqlite3.connect(index / LOG)) as copy:
             database.backup(copy)
+
+    def stamp(self) -> tuple[int, ...] | None:
+        """While it stays the same, so has the log. None where that cannot be told."""
+        with suppress(OSError):
+            found = self._path.stat()
+            if time.time() - max(found.st_mtime, found.st_ctime) > SETTLED:
+                return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+        return None
 
     @contextmanager
     def reading(self) -> Iterator[Steps]:

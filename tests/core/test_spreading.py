@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from rsel.core.spreading import threaded
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
 
 START = """
@@ -87,3 +89,10 @@ rsel.score(logs, f"{out}/one.jsonl", index=index, device="cpu")
     )
     assert len(one) > 64
     assert several == [pytest.approx(row, abs=1e-3) for row in one]
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_threads_keep_the_order_and_pass_an_error_on(threads):
+    assert threaded(lambda n: n * n, range(50), threads) == [n * n for n in range(50)]
+    with pytest.raises(ZeroDivisionError):
+        threaded(lambda n: 1 / (n - 30), range(50), threads)

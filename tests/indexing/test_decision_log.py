@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -230,3 +231,17 @@ def test_erasure_reaches_feedback_and_says_what_it_did_not_reach(cli, index, tmp
 def test_a_conversation_that_only_feedback_holds_can_be_erased(index, tmp_path):
     index.erase("ticket-17", feedback=shutil.copy(CASES / "feedback.jsonl", tmp_path / "own"))
     assert index.add(CASES / "feedback.jsonl") == Change()
+
+
+def test_a_settled_log_is_not_opened_until_it_changes(index, monkeypatch):
+    monkeypatch.setattr("rsel.review.log.SETTLED", 0.05)
+    selector, opened = rsel.Selector.load(index.path), []
+    reading = selector.follower.log.reading
+    monkeypatch.setattr(selector.follower.log, "reading", lambda: opened.append(1) or reading())
+    for blocked in RESET, REFUND:
+        time.sleep(0.1)
+        assert blocked in offered(selector)
+        opened.clear()
+        assert blocked in offered(selector) and not opened
+        index.decide(id_of(blocked), "blocked")
+        assert blocked not in offered(selector)
