@@ -14,10 +14,10 @@ from rsel.text.acts import acts_of, affirmed, thing_named
 from rsel.text.lists import listed, phrases
 from rsel.text.tokens import Phrases, Tokens, key_of
 
-LOOKUP, ACTION, TURN = "lookup", "action", "turn"
-"""Keys of rsel's own: how the last look-up went, whether a result shows something done, and
-whether the agent has spoken yet."""
-OWN_KEYS = (LOOKUP, ACTION, TURN)
+LOOKUP, ACTION, TURN, FINDING = "lookup", "action", "turn", "finding"
+"""Keys of rsel's own: how the last look-up went, whether a result shows something done, whether
+the agent has spoken yet, and whether the logs show what a look-up found."""
+OWN_KEYS = (LOOKUP, ACTION, TURN, FINDING)
 OTHER = "other"
 """Stands for any value of a closed key that the logs have not shown."""
 FLAGS = ("true", "false", "yes", "no")
@@ -245,6 +245,14 @@ def shows_an_action(turn: Turn) -> bool:
 @remembered(4096)
 def _has_an_action(text: str) -> bool:
     return any(phrases("actions").find(Tokens(text).keys))
+
+
+def is_under_way(result: str, known: Known) -> bool:
+    """Whether it only tells that a look-up has begun. A field may be "pending" too."""
+    text = result.strip()[-300:]
+    if text.endswith(("...", "…", "。。")):
+        return True
+    return not known.newest and any(phrases("not_yet").find(Tokens(text).keys))
 
 
 def _fields(known: Known) -> dict[str, str]:

@@ -8,7 +8,7 @@ from rsel.core.errors import RselError
 from rsel.core.progress import Progress
 from rsel.data.values import keyword
 from rsel.facts.focus import Known
-from rsel.facts.situation import ClosedKeys, Situation, shows_an_action
+from rsel.facts.situation import ClosedKeys, Situation, is_under_way, shows_an_action
 from rsel.index.pool import reply_id
 from rsel.review.conditions.grammar import When, parse_when
 from rsel.review.conditions.learning import facts_of_use
@@ -50,11 +50,12 @@ def _keys_in_prose(written: Sequence[Conversation], known: Sequence[Sequence[Kno
 
 def _facts(log: Sequence[tuple[Turn, Known]], closed: ClosedKeys) -> Iterator[str]:
     before, now, acted, after_a_result = Situation(), Situation(), False, False
-    has_spoken = False
+    has_spoken, result = False, ""
     for (turn, known), told in zip(log, closed.told(turn for turn, _ in log), strict=True):
+        result = result if turn.role == "assistant" else turn.text * (turn.role == "tool")
         if turn.is_reply:
             now = closed.at(known, told, acted, has_spoken)
-            yield facts_of_use(now, before, after_a_result)
+            yield facts_of_use(now, before, after_a_result, is_under_way(result, known))
         elif turn.role == "tool":
             acted, after_a_result = acted or shows_an_action(turn), True
         elif turn.role == "user" and now is not before:

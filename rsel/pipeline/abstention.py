@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rsel.facts.situation import ACTION, LOOKUP, OTHER, OWN_KEYS, Situation
+from rsel.facts.situation import ACTION, FINDING, LOOKUP, OTHER, OWN_KEYS, Situation
 from rsel.rerank.ranker import Candidate
 from rsel.review.conditions.grammar import Condition
 
@@ -42,6 +42,8 @@ def unmet(
     key, lookup = first.fact(situation), situation.closed.get(LOOKUP)
     if situation.in_doubt and key in (None, LOOKUP):
         state = "the look-up failed" if lookup == "failed" else "several records may be meant"
+    elif first.key == FINDING:
+        state = "the logs do not show what the agents' look-ups found"
     elif key is None:
         state = "no result shows that" if first.key == ACTION else f"{first.key} is not known"
     else:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from rsel.pipeline.likeness import utilities_of
+from rsel.pipeline.promises import Promises
 from rsel.pipeline.query import Query
 from rsel.pipeline.scope import Scope
 from rsel.pipeline.snapshot import Snapshot
@@ -43,6 +44,7 @@ class Choice:
             self._open &= ~self._unchecked
         if scope.holds is not None:  # Nothing does for a reply that needs a fact which is lacking.
             self.chances = self.chances * scope.holds[rows]
+        self._promises = Promises(snapshot, shortlist)
         self._candidates: dict[int, Candidate] = {}
         self.withdrawn: list[int] = []
         """The rows that would have come first, but are out of place."""
@@ -155,7 +157,7 @@ class Choice:
             if but and int(self._groups[place]) in groups:
                 continue
             row = int(self.shortlist.rows[place])
-            if place not in self._candidates and self._scope.objects_to(row):
+            if place not in self._candidates and self._is_out_of_place(row):
                 self._open[place] = False
                 if not (taken or but or kept) and self._withdraw(place):
                     return self._best(taken, count)
@@ -164,6 +166,10 @@ class Choice:
                 insort(kept, one.gaining(gains[place]), key=lambda one: -one.score)
                 del kept[count:]
         return kept
+
+    def _is_out_of_place(self, row: int) -> bool:
+        scope = self._scope
+        return scope.objects_to(row) or (not scope.typed and self._promises.is_contested(row))
 
     def _withdraw(self, place: int) -> bool:
         """What is out of place is not meant either, so its likes stop counting."""

@@ -15,6 +15,7 @@ import numpy as np
 from rsel.facts.keys import is_state
 from rsel.facts.situation import (
     ACTION,
+    FINDING,
     LOOKUP,
     OTHER,
     TURN,
@@ -28,6 +29,7 @@ from rsel.facts.situation import (
 from rsel.index.meaning import Meaning, spread_of
 from rsel.index.pool import Pool
 from rsel.index.sentences import SentenceVectors
+from rsel.review.conditions.findings import unshown_findings
 from rsel.review.conditions.grammar import UNKNOWN, Condition, Source
 from rsel.review.groups import Groups
 from rsel.templates.signature import signature
@@ -39,6 +41,8 @@ if TYPE_CHECKING:  # Its imports would slow every query's start.
 
 NEW = "*"
 """Marks a fact of a use that was not known at the agent's turn before."""
+HIDDEN = f"{FINDING}=hidden"
+"""The last fact of a use that came straight after a look-up whose outcome the logs lack."""
 NOISE = 0.07
 """A value with a smaller share of a group's uses is taken for agents' slips."""
 ALWAYS_KNOWN = 0.9
@@ -57,13 +61,14 @@ FEWEST_REPORTS = 10
 MOST_READ = 50_000
 
 
-def facts_of_use(now: Situation, before: Situation, after_a_result: bool) -> str:
+def facts_of_use(now: Situation, before: Situation, after_a_result: bool, is_hidden: bool) -> str:
     """What a use keeps of its situation: only the values that several customers share."""
-    return "\n".join(
+    lines = (
         f"{NEW * (before.closed.get(key) != value or (after_a_result and key in _OF_EACH))}"
         f"{key}={value}"
         for key, value in sorted(now.closed.items())
     )
+    return "\n".join([*lines, *[HIDDEN] * is_hidden])
 
 
 _OF_EACH = (LOOKUP, "count")
@@ -115,7 +120,9 @@ def learn_conditions(
         return Condition(key, "=", (*values, *[UNKNOWN] * (not needed)), source)
 
     by_group: defaultdict[int, dict[str, Condition]] = defaultdict(dict)
-    for key in sorted(k for k in tallies.keys() - {ACTION, TURN} if not closed.is_incidental(k)):
+    for key in sorted(tallies.keys() - {ACTION, TURN, FINDING}):
+        if closed.is_incidental(key):
+            continue
         for group, values in _dependent(key, tallies[key]):
             by_group[group][key] = condition(key, values, group, "learned", False)
     found = {row: dict(by_group.get(heads[row], {})) for row in acts}
@@ -156,6 +163,13 @@ def learn_conditions(
             found[row][ACTION] = Condition(ACTION, "=", ("done",), "learned")
         elif tallies[TURN].get(heads[row], _ValueCounts()).usual() == ["later"]:
             found[row][TURN] = Condition(TURN, "=", ("later",), "learned")
+
+    used = np.array([row for row, *_ in logged], np.int64)
+    hidden = [(facts or "").endswith(HIDDEN) for *_, facts in logged]
+    every, after = (np.bincount(used, own, len(pool)) for own in (None, hidden))
+    unnamed = {row: own for row, own in acts.items() if row not in named}
+    for row in unshown_findings(unnamed, every, after, pool, grouping.sentences):
+        found[row][FINDING] = Condition(FINDING, "=", ("shown",), "learned")
     return {row: list(own.values()) for row, own in found.items() if own}
 
 

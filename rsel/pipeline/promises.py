@@ -1,0 +1,65 @@
+"""A promise is the agent's to make. It is not suggested where agents often refused instead."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from rsel.core.recent import remembered
+from rsel.facts.situation import FINDING
+from rsel.pipeline.snapshot import Snapshot
+from rsel.rerank.utility import softmax
+from rsel.retrieval.retriever import Shortlist
+from rsel.text.acts import acts_of
+from rsel.text.lists import phrases
+from rsel.text.negation import negations
+from rsel.text.tokens import Tokens
+
+CONTESTED = 0.2
+"""The share of the replies that decide the matter from which those against a promise count."""
+LEAST_CHANCE = 0.002
+"""Less likely replies are not read."""
+REACH = 4
+"""Words after "I can" in which "not", "help" or "check" shows that nothing is granted."""
+
+Decision = Literal["promise", "refusal"]
+
+
+class Promises:
+    def __init__(self, snapshot: Snapshot, shortlist: Shortlist) -> None:
+        self._snapshot, self._shortlist = snapshot, shortlist
+
+    def is_contested(self, row: int) -> bool:
+        """Never so for curated or reworded text, which states policy."""
+        pool = self._snapshot.pool
+        if decision_in(text := pool.text(row)) != "promise" or text in pool.written:
+            return False
+        return pool.table["conversation"][row].is_valid and self._are_doubtful
+
+    @cached_property
+    def _are_doubtful(self) -> bool:
+        """What rests on a look-up that the logs do not show may go either way, so it counts too."""
+        chances = softmax(self._shortlist.matches)
+        rows, chances = (own[chances >= LEAST_CHANCE] for own in (self._shortlist.rows, chances))
+        decisions = np.array([decision_in(self._snapshot.pool.text(row)) for row in rows.tolist()])
+        against = self._snapshot.reviewed.conditions.about({FINDING}, rows)
+        against |= decisions == "refusal"
+        deciding = against | (decisions == "promise")
+        return bool(chances @ against > CONTESTED * (chances @ deciding))
+
+
+@remembered(1 << 14)
+def decision_in(reply: str) -> Decision | None:
+    """ "I cannot recover it, but I can reset it" is a promise."""
+    found: Decision | None = None
+    acts = acts_of(reply)
+    for sentence in acts.stated or [tuple(Tokens(reply[:80]).keys)] * (not acts.asks):
+        if any(phrases("inabilities", "refusals").find(sentence)):
+            found = "refusal"
+        for first, after, _ in phrases("promises").find(sentence):
+            around = sentence[max(0, first - 1) : after + REACH]
+            if any(negations(Tokens(" ".join(around)))):
+                found = "refusal"
+            elif not any(phrases("efforts").find(around)):
+                return "promise"
+    return found
