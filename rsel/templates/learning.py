@@ -36,7 +36,9 @@ from rsel.values.value import Value
 T = TypeVar("T")
 
 SAMPLE = 80_000
-"""Messages that the namer and the pointer learn from. Policy is learned from all."""
+"""Messages that the namer and the pointer learn from. Policy is learned from all customers."""
+MOST_OF_ONE = 2000
+"""Conversations that are read of a customer, who counts once. A list of replies is one customer."""
 MAX_NAMES = 400
 
 
@@ -51,7 +53,7 @@ def learn(
     groups: defaultdict[Hashable, list[Conversation]] = defaultdict(list)
     for customer, conversation in zip(customers(logged), logged, strict=True):
         groups[customer].append(conversation)
-    people = list(groups.values())
+    people = [group[:MOST_OF_ONE] for group in groups.values()]
     Random(0).shuffle(people)
     base, rate = (
         old or TemplateModel(redactor.locale if redactor.enabled else locale_of(conversations)),
