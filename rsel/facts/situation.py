@@ -10,7 +10,7 @@ from rsel.core.dialogue import Turn
 from rsel.core.recent import remembered
 from rsel.facts.focus import Known
 from rsel.facts.keys import is_identifier, is_state, slot_name
-from rsel.text.acts import acts_of, affirmed, thing_named
+from rsel.text.acts import acts_of, affirmed, has_it, thing_named
 from rsel.text.lists import listed, phrases
 from rsel.text.tokens import Phrases, Tokens, key_of
 
@@ -148,11 +148,11 @@ class ClosedKeys:
     def _answers(self, question: str, text: str, is_first: bool) -> Iterator[tuple[str, str]]:
         asked, acts = acts_of(question), acts_of(text)
         is_one = asked.asks_if_held and [*map(len, asked.requested)] == [1]
-        if is_first and is_one and acts.answer is not None:
+        if is_first and is_one and (is_held := has_it(text)) is not None:
             things = asked.requested[0][0]
             words = [word for word in asked.content if thing_named(word) & things]
             if set(self.values.get(key := "_".join(words[-3:]), ())) <= set(FLAGS):
-                yield key, "yes" if acts.answer else "no"
+                yield key, "yes" if is_held else "no"
         for sentence in acts.stated or [tuple(Tokens(text[:80]).keys)] * (not acts.asks):
             named = list(self.named(sentence))
             for key, value in named:

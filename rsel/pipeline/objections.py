@@ -17,7 +17,7 @@ from rsel.facts.situation import (
     states_said,
 )
 from rsel.templates.keys import reply_key
-from rsel.text.acts import Acts, Thing, acts_of, thing_named
+from rsel.text.acts import Acts, Thing, acts_of, has_it, thing_named
 from rsel.text.lists import listed
 from rsel.text.patterns import pattern
 from rsel.text.tokens import Tokens
@@ -135,18 +135,19 @@ class Objections:
         """What the customer has given when it was asked for, and what they have said they lack."""
         given: list[Thing] = []
         lacked: list[Thing] = []
-        asked: Sequence[tuple[Thing, ...]] = ()
+        question: Acts | None = None
         for turn in (turn for turn in self._context if turn.role != "tool"):
             acts = acts_of(turn.text)
             if turn.role == "assistant":
-                asked = acts.requested if acts.asks else asked
+                question = acts if acts.asks else question
                 continue
-            only = list(asked[0]) if len(asked) == 1 else []
-            if acts.lacked is not None or acts.answer is False:
+            only = list(question.requested[0]) if question and len(question.requested) == 1 else []
+            answer = has_it(turn.text) if question and question.asks_if_held else acts.answer
+            if acts.lacked is not None or answer is False:
                 lacked += acts.lacked or only
             elif len(only) == 1 and _is_an_answer(turn.text, acts):
                 given += only
-            asked = ()
+            question = None
         return given, lacked
 
     def _lacking_detail(self, reply: str) -> str | None:

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from rsel.core.recent import remembered
 from rsel.text.lists import found_in, listed, phrases
+from rsel.text.negation import negations
 from rsel.text.once import once_in_a_build
 from rsel.text.tokens import Phrases, Tokens, stem
 
@@ -80,8 +81,8 @@ def acts_of(text: str) -> Acts:
         kinds = {kind: after for _, after, kind in reversed(own)}
         is_question = "request_phrases" in kinds or _ends_in_a_question(tokens, end)
         asks |= is_question
-        if is_question and "which_words" in kinds:
-            kinds["request_phrases"] = min(kinds.get("request_phrases", end), kinds["which_words"])
+        for kind in kinds.keys() & {"which_words", "possession_questions"} if is_question else ():
+            kinds["request_phrases"] = min(kinds.get("request_phrases", end), kinds[kind])
         if is_question and "request_phrases" not in kinds:  # "And your zip code?"
             *opening, last = "", *tokens.words[start : next((i for i in content if i >= start), 0)]
             if last in listed("yours") and set(opening[1:]) <= listed("additions", "further"):
@@ -109,6 +110,17 @@ def acts_of(text: str) -> Acts:
         reports,
         False if "denials" in openers else "affirmations" in openers or None,
     )
+
+
+@remembered(4096)
+def has_it(answer: str) -> bool | None:
+    """What an answer to "Do you have it?" says. A denial anywhere is a no, but after a yes only
+    one that names nothing else: "I have them all, but not this one"."""
+    acts, tokens = acts_of(answer), Tokens(answer[-LONGEST:])
+    rests = (tokens.words[denial.stop :] for denial in negations(tokens))
+    if any(not acts.answer or set(acts.content).isdisjoint(rest) for rest in rests):
+        return False
+    return acts.answer
 
 
 @remembered(4096)

@@ -49,6 +49,12 @@ def objection(chat, reply, failed=False, **fields):
             "Since you have the receipt, it is fine.",
             "counts on",
         ),
+        *(
+            (f"a:Do you have the receipt? | u:{answer}", "You have the receipt. Good.", "counts on")
+            for answer in ("I have them all, but not this one", "I'm afraid I dont", "for that, no")
+        ),
+        ("a:¿Tiene el recibo? | u:Creo que no", "¿Tiene el recibo?", "not have"),
+        ("a:Haben Sie die Rechnung? | u:Leider nicht", "Haben Sie die Rechnung?", "not have"),
         ("u:wrong address! | t:Updated.", "I've updated your address.", "not given"),
         ("u:new email please", "Your email address has been changed.", "not given"),
     ],
@@ -61,6 +67,8 @@ def test_a_reply_that_is_out_of_place(chat, reply, why):
     "chat, reply",
     [
         ("u:Hi, I have a question about jeans", "Sure, how can I help?"),
+        ("a:Do you have the box? | u:Yes, I haven't opened it", "You have the box. Good."),
+        ("a:Do you have the box? | u:Sure, no problem", "You have the box. Good."),
         ("u:Good morning!", "How can I help you today?"),
         ("u:my lamp broke | a:A new one is coming. | u:ok", "Can I help with anything else?"),
         ("u:write to {email}", "What is your new email address?"),
