@@ -38,7 +38,8 @@ class TemplatePool:
     def __init__(self, examples: Sequence[Example], encoder: Encoder, meaning: Meaning) -> None:
         counts = dict(Counter(one.template for one in examples).most_common(MOST_TEMPLATES))
         self._encoder, self._meaning, self._texts = encoder, meaning, list(counts)
-        self._vectors = encoder.channels.join(encoder.replies(self._texts))
+        self._vectors = encoder.channels.join(replies := encoder.replies(self._texts))
+        self._learned = replies["learned"]
         self._prior = PRIOR * np.log(list(counts.values()), dtype=np.float32)
         self._sentences, self._marks = self._read(self._texts)
 
@@ -47,7 +48,8 @@ class TemplatePool:
         for batch in in_batches(examples, 512):
             contexts = self._encoder.contexts([one.context for one in batch])
             scores = channels.join(contexts, channels.list_weights) @ self._vectors.T + self._prior
-            truths = zip(*self._read([one.template for one in batch]), strict=True)
+            sent = [one.template for one in batch]
+            truths = zip(*self._read(sent), self._encoder.replies(sent)["learned"], strict=True)
             found += [self._offer(own, *truth) for own, truth in zip(scores, truths, strict=True)]
         rows, odds, outcomes = map(np.array, zip(*found, strict=True))
         slope, intercept = fit_logistic(odds.reshape(-1, 1), outcomes.ravel(), [1.0, 0.0])
@@ -55,12 +57,14 @@ class TemplatePool:
         return Offers(templates, (slope * odds + intercept).astype(np.float32), outcomes)
 
     def _offer(
-        self, scores: np.ndarray, sentence: np.ndarray, marks: np.ndarray
+        self, scores: np.ndarray, sentence: np.ndarray, marks: np.ndarray, learned: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows = np.argpartition(-scores, min(VOTERS, len(scores)) - 1)[:VOTERS]
         cosines = self._sentences[rows] @ np.vstack([self._sentences[rows], sentence]).T
         meant = np.vstack([self._marks[rows], marks])
-        alike = Utilities.of(self._meaning.standard(cosines), self._marks[rows], meant)
+        own = self._learned[rows]
+        in_place = self._meaning.learned({"learned": own}, {"learned": np.vstack([own, learned])})
+        alike = Utilities.of(self._meaning.standard(cosines), self._marks[rows], meant, in_place)
         doing, chances = (alike.utility + alike.same) / 2, softmax(scores[rows])
         places, left = [], chances
         for _ in range(OFFERED):
