@@ -10,6 +10,7 @@ from rsel.facts.situation import FINDING
 from rsel.pipeline.snapshot import Snapshot
 from rsel.rerank.utility import softmax
 from rsel.retrieval.retriever import Shortlist
+from rsel.review.decisions import Status
 from rsel.text.acts import acts_of
 from rsel.text.lists import phrases
 from rsel.text.negation import negations
@@ -30,11 +31,12 @@ class Promises:
         self._snapshot, self._shortlist = snapshot, shortlist
 
     def is_contested(self, row: int) -> bool:
-        """Never so for curated or reworded text, which states policy."""
+        """Never so for what a team has written or allowed, which states its policy."""
         pool = self._snapshot.pool
         if decision_in(text := pool.text(row)) != "promise" or text in pool.written:
             return False
-        return pool.table["conversation"][row].is_valid and self._are_doubtful
+        is_allowed = self._snapshot.reviewed.statuses[row] == Status.ALLOWED
+        return pool.table["conversation"][row].is_valid and not is_allowed and self._are_doubtful
 
     @cached_property
     def _are_doubtful(self) -> bool:

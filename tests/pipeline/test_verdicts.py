@@ -88,10 +88,14 @@ def test_a_statement_after_no_such_look_up_is_kept(built, result):
     ],
 )
 @pytest.mark.parametrize("refusals", [0, 3])
-def test_a_promise_is_withheld_where_agents_also_refuse(built, asked, promise, refusal, refusals):
+def test_a_promise_is_withheld_where_agents_also_refuse(
+    built, tmp_path, asked, promise, refusal, refusals
+):
     selector = built(*(messages(asked, None, r) for r in [promise] * 4 + [refusal] * refusals))
     assert (promise in texts(selector.suggest([asked], top=9))) == (not refusals)
     assert promise in texts(selector.suggest([asked], prefix=promise[:6]))
+    rsel.Index(tmp_path / "index").decide(show_id(reply_id(promise)), "allowed")
+    assert promise in texts(selector.suggest([asked], top=9))
 
 
 @pytest.mark.parametrize(
