@@ -44,7 +44,7 @@ class Choice:
             self._open &= ~self._unchecked
         if scope.holds is not None:  # Nothing does for a reply that needs a fact which is lacking.
             self.chances = self.chances * scope.holds[rows]
-        self._promises = Promises(snapshot, shortlist)
+        self._promises = Promises(snapshot, shortlist, query.context)
         self._candidates: dict[int, Candidate] = {}
         self.withdrawn: list[int] = []
         """The rows that would have come first, but are out of place."""

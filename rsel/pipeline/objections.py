@@ -18,6 +18,7 @@ from rsel.facts.situation import (
 )
 from rsel.templates.keys import reply_key
 from rsel.text.acts import Acts, Thing, acts_of, has_it, thing_named
+from rsel.text.labels import labels_in
 from rsel.text.lists import listed
 from rsel.text.patterns import pattern
 from rsel.text.tokens import Tokens
@@ -29,7 +30,6 @@ OFFERS_HELP = "asks how to help, which the customer has said"
 ASKS_AGAIN = "asks for what is known already"
 DISAGREES = "does not agree with"
 AFTER_AN_ERROR = "reports an action, but the last result was an error"
-_LABELLED = pattern(r"(\w+ (?:id|number)|order)\W{1,3}(?:is )?(?:\{\w+\}|\w*\d)|\{(email|phone)\}")
 _DETAILS = {
     "address": pattern(r"\{address\}|\d \w"),
     "email": pattern(r"\{email\}|\w@\w"),
@@ -126,8 +126,7 @@ class Objections:
     def _given(self) -> list[Thing]:
         known = self._situation.values.items()
         names = [key for key, value in known if key not in OWN_KEYS and value not in ("yes", "no")]
-        for text in self._customer:
-            names += [label or kind for label, kind in _LABELLED().findall(text[-2000:].lower())]
+        names += [name for text in self._customer for name in labels_in(text[-2000:])]
         return [thing for thing in (*map(thing_named, names), *self._exchanges[0]) if thing]
 
     @cached_property

@@ -1,10 +1,13 @@
-"""A promise is the agent's to make. It is not suggested where agents often refused instead."""
+"""A promise is the agent's to make. It is not suggested where agents often refused instead, or
+where this one has."""
 
 from functools import cached_property
+from itertools import dropwhile
 from typing import Literal
 
 import numpy as np
 
+from rsel.core.dialogue import Context
 from rsel.core.recent import remembered
 from rsel.facts.situation import FINDING
 from rsel.pipeline.snapshot import Snapshot
@@ -27,8 +30,8 @@ Decision = Literal["promise", "refusal"]
 
 
 class Promises:
-    def __init__(self, snapshot: Snapshot, shortlist: Shortlist) -> None:
-        self._snapshot, self._shortlist = snapshot, shortlist
+    def __init__(self, snapshot: Snapshot, shortlist: Shortlist, context: Context) -> None:
+        self._snapshot, self._shortlist, self._context = snapshot, shortlist, context
 
     def is_contested(self, row: int) -> bool:
         """Never so for what a team has written or allowed, which states its policy."""
@@ -36,7 +39,15 @@ class Promises:
         if decision_in(text := pool.text(row)) != "promise" or text in pool.written:
             return False
         is_allowed = self._snapshot.reviewed.statuses[row] == Status.ALLOWED
-        return pool.table["conversation"][row].is_valid and not is_allowed and self._are_doubtful
+        is_logged = pool.table["conversation"][row].is_valid and not is_allowed
+        return is_logged and (self._was_refused or self._are_doubtful)
+
+    @cached_property
+    def _was_refused(self) -> bool:
+        """Until the customer answers, "I cannot recover it" may go on to what the agent can do."""
+        answered = dropwhile(lambda turn: turn.role != "user", reversed(self._context))
+        decisions = (decision_in(turn.text) for turn in answered if turn.role == "assistant")
+        return next(filter(None, decisions), None) == "refusal"
 
     @cached_property
     def _are_doubtful(self) -> bool:

@@ -1,5 +1,6 @@
 """Which replies of the pool one context may be offered, and which show what it calls for."""
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -22,7 +23,10 @@ def both(*masks: Mask) -> Mask:
 
 
 def objections_to(snapshot: Snapshot, query: Query) -> Objections:
-    return Objections(query.context, query.situation, snapshot.reviewed.grouped.conditions.closed)
+    situation = query.situation
+    if name := query.grounding.full_name:  # The context shows only that there was a name.
+        situation = replace(situation, values={"full_name": name, **situation.values})
+    return Objections(query.context, situation, snapshot.reviewed.grouped.conditions.closed)
 
 
 class Scope:

@@ -88,6 +88,14 @@ class Grounding:
         """The fields that hold now, and how the latest look-up went."""
         return self._reader.known()
 
+    @property
+    def full_name(self) -> str:
+        """The customer's, if they have typed it."""
+        typed = (
+            slot.value or "" for slot in self._parties.names("name") if slot.source == "customer"
+        )
+        return next((name for name in typed if " " in name), "")
+
     def results(self) -> list[str]:
         """What the encoder reads after the last message: its results, or the record it named."""
         return list(dict.fromkeys(self._reader.results()))

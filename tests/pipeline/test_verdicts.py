@@ -94,6 +94,7 @@ def test_a_promise_is_withheld_where_agents_also_refuse(
     selector = built(*(messages(asked, None, r) for r in [promise] * 4 + [refusal] * refusals))
     assert (promise in texts(selector.suggest([asked], top=9))) == (not refusals)
     assert promise in texts(selector.suggest([asked], prefix=promise[:6]))
+    assert promise not in texts(selector.suggest([asked, refusal, asked], top=9))
     rsel.Index(tmp_path / "index").decide(show_id(reply_id(promise)), "allowed")
     assert promise in texts(selector.suggest([asked], top=9))
 
@@ -117,3 +118,18 @@ def test_a_promise_is_withheld_where_agents_also_refuse(
 )
 def test_what_a_reply_decides(reply, decision):
     assert decision_in(reply) == decision
+
+
+@pytest.mark.parametrize(
+    "said, is_asked",
+    [
+        ("My name is Dana Whitlock.", False),
+        ("Hi, this is Dana.", True),
+        ("My sister Dana Whitlock told me to write.", True),
+    ],
+)
+def test_a_full_name_is_not_asked_for_twice(built, said, is_asked):
+    question = "May I have your full name?"
+    selector = built(*[messages("I want to return a lamp.", None, question)] * 3)
+    found = selector.suggest([f"I want to return a lamp. {said}"])
+    assert (question in texts(found)) == is_asked
