@@ -48,7 +48,8 @@ class Checkpoint:
                 tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
         except (FileNotFoundError, SafetensorError):
             return None
-        if not optimizers.keys() <= {name.partition(".")[0] for name in tensors}:
+        weights, kinds = nn.ModuleDict(modules), {name.partition(".")[0] for name in tensors}
+        if not (optimizers.keys() <= kinds and weights.state_dict().keys() <= tensors.keys()):
             return None
         torch.set_rng_state(tensors.pop("random"))
         for kind, optimizer in optimizers.items():
@@ -57,5 +58,5 @@ class Checkpoint:
                 _, number, moment = name.split(".")
                 moments.setdefault(int(number), {})[moment] = tensors.pop(name).clone()
             optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
-        nn.ModuleDict(modules).load_state_dict(tensors)
+        weights.load_state_dict(tensors)
         return json.loads(notes["state"])

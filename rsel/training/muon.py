@@ -22,7 +22,7 @@ ADAM_SIZE = 0.2
 
 class Muon(torch.optim.Optimizer):
     def __init__(self, groups: Iterable[dict[str, Any]]) -> None:
-        super().__init__(groups, {})
+        super().__init__(groups, {"weight_decay": 0.0})
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -30,12 +30,13 @@ class Muon(torch.optim.Optimizer):
             for matrix in group["params"]:
                 if not (state := self.state[matrix]):
                     state["mean"] = torch.zeros_like(matrix)
-            each(partial(self._move, group["lr"]), group["params"])
+            each(partial(self._move, group["lr"], group["weight_decay"]), group["params"])
 
-    def _move(self, rate: float, matrix: Tensor) -> None:
+    def _move(self, rate: float, decay: float, matrix: Tensor) -> None:
         assert matrix.grad is not None
         mean = self.state[matrix]["mean"].lerp_(matrix.grad, 1 - MOMENTUM)
         size = ADAM_SIZE * max(matrix.shape) ** 0.5
+        matrix.mul_(1 - rate * decay)
         matrix.sub_(orthogonal(matrix.grad.lerp(mean, MOMENTUM)), alpha=rate * size)
 
 

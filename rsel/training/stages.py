@@ -140,7 +140,7 @@ class Trainer:
             self._pretrained, channels=Channels({}, affordable), whitening=whitening
         )
         with seeded(self._device, self._settings.seed):
-            encoder = self._train_encoder(pretrained, split)
+            encoder = self._train_encoder(pretrained, Meaning(spread=spread), split)
             lists = HeldOutLists(examples_of(split.tuning)[:3000], self._random)
             encoder = self._choose_channels(encoder, lists, texts)
             replies, informed = _tuning_replies(split), encoder.channels.informed
@@ -165,6 +165,7 @@ class Trainer:
                 self._unfinished.model,
                 training,
                 models.encoder,
+                models.meaning,
                 steps,
                 self._random,
                 self._progress,
@@ -227,7 +228,7 @@ class Trainer:
         for batch in in_batches(texts, 4096, "Encoding with the pretrained model", self._progress):
             self._pretrained.sentences(batch)
 
-    def _train_encoder(self, encoder: Encoder, split: Split) -> Encoder:
+    def _train_encoder(self, encoder: Encoder, meaning: Meaning, split: Split) -> Encoder:
         settings, depth = self._settings, self._settings.layers
         backbone = load_backbone(settings.encoder, depth)[0] if depth else None
         layers = backbone.stages[0] if backbone and backbone.stages else None
@@ -238,6 +239,7 @@ class Trainer:
             split.encoder,
             split.tuning,
             encoder,
+            meaning,
             layers,
             self._device,
             limit,

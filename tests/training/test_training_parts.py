@@ -13,8 +13,8 @@ from rsel.fitting.regression import fit_logistic, fit_softmax
 from rsel.index.channels import Channels
 from rsel.retrieval.encoder import Encoder
 from rsel.retrieval.vocabulary import Vocabulary
-from rsel.training.first_stage import TokenizedCorpus
 from rsel.training.loop import PATIENCE, Limit, Need, train
+from rsel.training.pieces import TokenizedCorpus
 
 
 def conversation(name, length):

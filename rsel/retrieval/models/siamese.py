@@ -23,6 +23,8 @@ LEARNED_SIZE = 256
 HEADS = 4
 ATTENTION = 32
 SKETCH = 96
+SCALES = (12.0, 10.0)
+"""Of the learned and the lexical inner product, before training."""
 
 
 class WordEncoder(nn.Module):
@@ -105,34 +107,59 @@ class TurnEncoder(nn.Module):
         return states, summary, functional.normalize(_sums(gates, unit), dim=-1)
 
 
+class TurnAttention(nn.Module):
+    """Looks back at single turns, such as the request, that a GRU's state has blurred."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(hidden, 3 * HEADS * ATTENTION)
+        slopes = torch.tensor([0.0, 0.1, 0.3, 1.0])  # The heads start out at different ranges.
+        self.by_distance = nn.Parameter(-torch.arange(CONTEXT_TURNS).unsqueeze(1) * slopes)
+
+    def forward(self, turns: Tensor, distance: Tensor) -> Tensor:
+        """[B, T, H], [T, T] -> [B, T, HEADS * ATTENTION]."""
+        parts = self.project(turns).reshape(*turns.shape[:2], 3 * HEADS, ATTENTION)
+        query, key, value = parts.transpose(1, 2).split(HEADS, 1)
+        affinity = _sums(query, key.transpose(2, 3)) / ATTENTION**0.5
+        bias = functional.embedding(distance.clamp(min=0), self.by_distance).permute(2, 0, 1)
+        weights = masked_softmax(affinity + bias, distance >= 0)
+        return _sums(weights, value).transpose(1, 2).flatten(2)
+
+
 class ContextEncoder(nn.Module):
-    """A GRU over the turns. Its state also chooses the turns whose words a reply should share."""
+    """A GRU and attention over the turns. The GRU's state also chooses the turns whose words a
+    reply should share."""
 
     def __init__(self, hidden: int, size: int, dropout: float) -> None:
         super().__init__()
         self.speaker = nn.Embedding(2, hidden)
         self.recurrence = nn.GRU(hidden, hidden, batch_first=True)
-        self.head = _head(2 * hidden, hidden, size, dropout)
+        self.attention = TurnAttention(hidden)
+        self.head = _head(2 * hidden + HEADS * ATTENTION, hidden, size, dropout)
         self.query, self.key = nn.Linear(hidden, ATTENTION + 1), nn.Linear(hidden, ATTENTION)
         self.recency = nn.Parameter(-0.15 * torch.arange(CONTEXT_TURNS).repeat(2).unsqueeze(1))
-        self.log_scales = nn.Parameter(torch.tensor([12.0, 10.0]).log())
+        self.log_scales = nn.Parameter(torch.tensor(SCALES).log())
         nn.init.normal_(self.speaker.weight, std=0.3)
         nn.init.zeros_(self.query.weight)
         nn.init.zeros_(self.query.bias)
 
-    def forward(self, vectors: Tensor, lexical: Tensor, roles: Tensor, ends: Tensor) -> Tensor:
-        """[B, T, H], [B, T, E], [B, T] -> [N, D + E] for the N contexts that stop at `ends`.
+    def forward(
+        self, vectors: Tensor, lexical: Tensor, roles: Tensor, ends: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """[B, T, H], [B, T, E], [B, T] -> [N, D + E] and the GRU's states [N, H], for the N
+        contexts that stop at `ends`.
 
         `ends` indexes the flattened [B, T] grid. No position sees a later one, or so any padding.
         """
         turns = vectors + self.speaker(roles)
         with torch.autocast("cuda", enabled=False):  # cuDNN's would take float16.
             states = self.recurrence(turns)[0].float()
-        both = torch.cat([states, turns], -1).flatten(0, 1).index_select(0, ends)
-        learned = functional.normalize(self.head(both).float(), dim=-1)
-
         step = torch.arange(roles.size(1), device=roles.device)
         distance = step.unsqueeze(1) - step  # [T, T]
+        parts = states, turns, self.attention(turns + states, distance)
+        read = torch.cat(parts, -1).flatten(0, 1).index_select(0, ends)
+        learned = functional.normalize(self.head(read).float(), dim=-1)
+
         slots = roles.unsqueeze(1) * CONTEXT_TURNS + distance.clamp(min=0)
         query = self.query(states)
         affinity = _sums(query[..., :ATTENTION], self.key(turns).transpose(1, 2)) / ATTENTION**0.5
@@ -141,7 +168,7 @@ class ContextEncoder(nn.Module):
         gain = 2 * query[..., ATTENTION:].flatten(0, 1).index_select(0, ends).sigmoid()
         words = gain * functional.normalize(expected.index_select(0, ends).float(), dim=-1)
         scales = self.log_scales.exp()
-        return torch.cat([scales[0] * learned, scales[1] * words], -1)
+        return torch.cat([scales[0] * learned, scales[1] * words], -1), read[:, : states.size(2)]
 
 
 class ResponseEncoder(nn.Module):
@@ -176,6 +203,7 @@ class Siamese(nn.Module):
         self.turn = TurnEncoder(table.shape[1], STATE_WIDTH, HIDDEN, dropout, layers)
         self.context = ContextEncoder(HIDDEN, LEARNED_SIZE, dropout)
         self.response = ResponseEncoder(HIDDEN, LEARNED_SIZE, dropout)
+        self.later = nn.Linear(HIDDEN, LEARNED_SIZE)
         self.sentence_gain = sentence_width**0.5  # Brings a unit vector to unit variance.
         self.sentence: nn.Module | None = None
         if sentence_width:
@@ -188,6 +216,10 @@ class Siamese(nn.Module):
         if self.sentence is None:
             return vectors
         return vectors + self.sentence(sentences * self.sentence_gain)
+
+    def ahead(self, states: Tensor) -> Tensor:
+        """[N, H] -> [N, D], which meets the agent's later replies. Only training asks for it."""
+        return SCALES[0] * functional.normalize(self.later(states).float(), dim=-1)
 
     def encode_turn(self, ids: Tensor, words: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
         """-> tokens [B, L, W + SKETCH + 1], turn vectors [B, H], lexical sums [B, 2, E].
@@ -202,7 +234,7 @@ class Siamese(nn.Module):
     def encode_context(
         self, vectors: Tensor, lexical: Tensor, sentences: Tensor, roles: Tensor, ends: Tensor
     ) -> Tensor:
-        return self.context(self.inform(vectors, sentences), lexical, roles, ends)
+        return self.context(self.inform(vectors, sentences), lexical, roles, ends)[0]
 
     def encode_response(self, vectors: Tensor, lexical: Tensor, sentences: Tensor) -> Tensor:
         return self.response(self.inform(vectors, sentences), lexical)
