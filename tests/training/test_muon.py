@@ -22,3 +22,10 @@ def test_it_descends_and_a_zero_gradient_moves_nothing():
         ((moving - target).square().mean() + 0 * still.sum()).backward()
         optimizer.step()
     assert (moving - target).square().mean() < 0.02 and not still.any()
+
+
+def test_a_weight_with_no_gradient_decays():
+    weight = torch.ones(8, 12, requires_grad=True)
+    weight.grad = torch.zeros_like(weight)
+    Muon([{"params": [weight], "lr": 0.2, "weight_decay": 0.5}]).step()
+    assert torch.allclose(weight, torch.tensor(0.9))

@@ -82,13 +82,15 @@ def test_a_build_resumes_on_a_gpu(cuda, build, tmp_path):
     assert "Training the reranker resumes from its checkpoint at step 20." in watcher.notes
 
 
-@pytest.mark.parametrize("fault", ["other settings", "truncated"])
+@pytest.mark.parametrize("fault", ["other settings", "truncated", "another network"])
 def test_an_unusable_checkpoint_is_passed_over(build, tmp_path, fault):
     with pytest.raises(KeyboardInterrupt):
         build(tmp_path / "index", Watcher("Training the encoder", 0.7))
     (checkpoint,) = (tmp_path / "index" / "checkpoints").iterdir()
     if fault == "truncated":
         checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
+    if fault == "another network":
+        checkpoint.write_bytes(checkpoint.read_bytes().replace(b"by_distance", b"by_position"))
     watcher = Watcher("Training the encoder", 0)
     with pytest.raises(KeyboardInterrupt):
         build(tmp_path / "index", watcher, seed=int(fault == "other settings"))
