@@ -172,6 +172,10 @@ class Query:
     facts: Facts = field(default_factory=dict)
     _filled: dict[str, Filled] = field(default_factory=dict, init=False)
 
+    @property
+    def is_unfamiliar(self) -> bool:
+        return (self.familiarity or 0) < 0.5
+
     def fill(self, entry: Entry) -> Filled:
         if (filled := self._filled.get(text := entry.text)) is None:
             if may_be_macro(text):

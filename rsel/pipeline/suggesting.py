@@ -228,7 +228,7 @@ class Suggester:
             return abstention.CUSTOMERS_TURN
         if self._is_unforeseen(search):
             return abstention.FAILED
-        if search.picks and (query.familiarity or 0) < 0.5 and not scope.typed:
+        if search.picks and query.is_unfamiliar and not scope.typed:
             return abstention.UNFAMILIAR
         if (row := scope.withheld()) is not None:
             verdict, conditions = snapshot.reviewed.conditions[row].judge(query.situation)

@@ -153,7 +153,7 @@ class TurnScorer:
                 row["best_confidence"] = _tidy(confidences[i, 1])
                 row["suggestion_confidence"] = _tidy(one.confidence)
                 # Confidence alone is also low where the pool has many good answers.
-                row["unanswered"] = one.confidence < UNSURE and queries[i].familiarity != 1
+                row["unanswered"] = one.confidence < UNSURE and queries[i].is_unfamiliar
             yield ScoredTurn(**turn.cells, **row, percentile=_tidy(percentiles[i]))
 
     def _compare(

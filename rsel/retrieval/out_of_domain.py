@@ -31,8 +31,8 @@ USUAL_OFF_TOPIC = 0.36
 """Stands in for the second cosine in an index that was built without off-topic questions."""
 STRICTEST = 0.51
 """Scripted logs repeat themselves, and so overstate how near to them real questions come."""
-FAMILIAR = 0.6
-"""From this probability on, confidence is left as it is."""
+FOREIGN, FAMILIAR = 0.3, 0.8
+"""Between these probabilities, confidence rises from nothing to what it would be."""
 IN_DOMAIN = 0.6
 """An off-topic question that is this near the logs is on their topic after all."""
 SAME_WORDS = 0.75
@@ -112,7 +112,7 @@ class OutOfDomainDetector:
                 off_topic = meaning.standard(dot(asked, self.background).max(1))
             usual = WEIGHTS[2:] @ (min(self.familiar, STRICTEST), 1)
             logits = WEIGHTS[0] * near + WEIGHTS[1] * off_topic + usual
-            found[unsure] = sigmoid(logits) / FAMILIAR
+            found[unsure] = (sigmoid(logits) - FOREIGN) / (FAMILIAR - FOREIGN)
         return found.clip(0, 1).tolist()
 
 
