@@ -29,6 +29,8 @@ class Guesses:
             return f"says that something is {state}, which no result shows"
         if self._closed.values and "{" not in reply and self._is_an_unshown_finding(acts):
             return "tells of a finding that no result shows"
+        if not all(premise <= self._said for premise in _premises(acts)):
+            return "counts on something that the customer has not mentioned"
         for options in self._closed.options:
             named = options & _things(" ".join(map(" ".join, acts.stated)))
             if named and named.isdisjoint(self._said) and not options.isdisjoint(self._asked_about):
@@ -91,6 +93,14 @@ def _claims(acts: Acts, openings: str) -> Iterator[frozenset[str]]:
         for _, after, _ in phrases(openings).find(sentence):
             if not any(phrases("states").find(sentence)):
                 yield _things(" ".join(word for word in sentence[after:] if word in acts.content))
+
+
+def _premises(acts: Acts) -> Iterator[frozenset[str]]:
+    """The receipt of "Since you have the receipt, you can return it"."""
+    grammar = listed("function_words", "articles", "yours")
+    for sentence in acts.stated:
+        for _, after, _ in phrases("premises").find(sentence):
+            yield _things(next((word for word in sentence[after:] if word not in grammar), ""))
 
 
 def _subject(sentence: Sequence[str]) -> frozenset[str]:
