@@ -30,7 +30,7 @@ KNOWN, LOWEST_IF_NEW = 0.6, -1.5
 """Where no reply of the pool has this cosine with a message, a lower lift only shows it is new."""
 WORTH_READING = -1.0
 """The log odds from which the pretrained model is asked."""
-EXPECTED = 3
+EXPECTED = 5
 """The pool's best replies that a message is compared with. A rare wording of one scores low."""
 TOO_EARLY = -2.5
 """The lift under which a goodbye cuts the customer off."""
