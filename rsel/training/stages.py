@@ -52,8 +52,9 @@ LAST_PASS = 0.4
 """Of the encoder's steps. With ENCODER_SHARE it leaves the reranker a tenth of the budget."""
 AFFORDABLE_TOKENS = 1_000_000
 """Logs up to this size are all read by the pretrained model, which is slow."""
-WORTHWHILE_GAIN = 0.02
-"""What the pretrained channel must add to R@1 before larger logs are read by it."""
+WORTHWHILE_GAIN = 0.05
+"""What the pretrained channel must add to R@1 before larger logs are read by it. It slows every
+query, and on sgd-tools a gain of 0.02 in lists made no suggestion from the pool better."""
 SAMPLE = 2000
 KEPT_TURNS = 16_384
 """Fitting reads the held-out conversations many times. Encoded, these take 250 to 500 MB."""
