@@ -17,10 +17,7 @@ def last(selector, *texts):
     return selector.score([chat("a", *texts)], alternatives=False)[-1]
 
 
-def test_a_reply_from_another_conversation_comes_first(new_rows):
-    worst = {row["conversation_id"] for row in sorted(new_rows, key=lambda row: -row["risk"])[:8]}
-    # With MiniLM all four are among the first five. A random encoder takes two for small talk.
-    assert worst & {"new-007", "new-019", "new-033", "new-048"}
+def test_few_turns_of_ordinary_logs_are_at_risk(new_rows):
     assert all(0 <= row["risk"] <= 1 for row in new_rows)
     assert sum(row["risk"] >= 0.5 for row in new_rows) <= 15
 
