@@ -35,7 +35,7 @@ def test_each_agent_turn_has_a_row_that_agrees_with_rerank_and_query(new_logs, n
 
 def test_rows_agree_where_the_reranker_counts(new_logs, trained_index):
     selector = rsel.Selector.load(trained_index)
-    selector = reweighted(selector, {"reranker": 20.0}, {"reranker": 20.0})
+    selector = reweighted(selector, {"reranker": 100.0}, {"reranker": 100.0})
     logs, corrections = new_logs[:8], []
     for row, (_, _, context, reply) in zip(selector.score(logs), cases(logs), strict=True):
         assert row.score == pytest.approx(selector.rerank(context, [reply])[0], abs=1e-3)

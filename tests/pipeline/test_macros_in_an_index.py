@@ -55,7 +55,7 @@ def test_no_syntax_is_completed(macros):
 
 
 def test_a_rewording_of_a_logged_reply_is_a_macro(index_copy, cli):
-    first = rsel.Selector.load(index_copy).suggest("Do you sell gift cards?")[0]
+    first = rsel.Selector.load(index_copy).suggest("Do you sell gift cards?", min_confidence=0)[0]
     sheet = index_copy.parent / "sheet.csv"
     macro = "{% if vip %}Yes.{% else %}No.{% endif %}"
     sheet.write_text(f"id,status,reworded\n{first.id},allowed,{macro}\n")

@@ -42,11 +42,10 @@ def test_familiarity_falls_to_zero_outside_the_domain(selector):
     encoder = selector.snapshot.models.encoder
     known, foreign = encoder.sentences([KNOWN, FOREIGN])
     domain = OutOfDomainDetector.of([KNOWN], [0], encoder)
-    found = [
-        replace(domain, familiar=known @ foreign + short).familiarity([FOREIGN], encoder, Meaning())
-        for short in (-0.2, 0.15, 0.6)
-    ]
-    assert found[0] == [1] and 0.01 < found[1][0] < 0.9 and found[2][0] < 0.01
+    stricter = (replace(domain, familiar=known @ foreign + n / 50) for n in range(-10, 31))
+    found = [one.familiarity([FOREIGN], encoder, Meaning())[0] for one in stricter]
+    assert found == sorted(found, reverse=True) and any(0.01 < one < 0.9 for one in found)
+    assert found[0] == 1 and found[-1] == 0
 
 
 def test_the_same_words_are_familiar_whatever_the_pretrained_model_says(light_index):

@@ -48,7 +48,7 @@ def models(request, examples, tmp_path_factory):
     if device == "cuda":
         request.getfixturevalue("cuda")
     encoder = request.getfixturevalue(encoder)
-    settings = Settings(60, (12, 15), encoder, layers, reranker, device, 0, True, 1)
+    settings = Settings(60, (12, 30), encoder, layers, reranker, device, 0, True, 1)
     random = np.random.default_rng(0)
     logs = list(islice(read_conversations([examples / "support.jsonl"]), 150))
     with pytest.MonkeyPatch.context() as patch:
